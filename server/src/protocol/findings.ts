@@ -1,0 +1,57 @@
+export type Dialect = 'cuda' | 'hip' | 'metal';
+export type Severity = 'error' | 'warning' | 'information';
+
+/** A range of one file. Lines and columns count from 1, columns in UTF-16 units; the end is exclusive. */
+export interface Location {
+  path: string;
+  line: number;
+  column: number;
+  endLine: number;
+  endColumn: number;
+}
+
+export interface Related extends Location {
+  message: string;
+}
+
+export interface Edit extends Location {
+  text: string;
+}
+
+export interface Fix {
+  title: string;
+  /** A safe fix cannot change what a correct run computes, so `--fix` applies it. */
+  safe: boolean;
+  edits: Edit[];
+}
+
+export interface Finding extends Location {
+  rule: string;
+  severity: Severity;
+  message: string;
+  related: Related[];
+  fixes: Fix[];
+  /** The kernels in which the fault was seen. */
+  kernels: string[];
+  /** Running one of those kernels may hang the GPU. */
+  mayHang?: boolean;
+}
+
+export interface KernelSummary extends Location {
+  name: string;
+  /** `full` only if every live barrier, wait and asynchronous operation was reached and understood. */
+  checked: 'full' | 'partial';
+  reasons: string[];
+  usesSharedMemory: boolean;
+}
+
+export interface FileReport {
+  path: string;
+  /** Absent for a file that holds no GPU code. */
+  dialect?: Dialect;
+  target?: string;
+  /** Why the whole file was not checked. */
+  skipped?: string;
+  kernels: KernelSummary[];
+  findings: Finding[];
+}
