@@ -1,0 +1,62 @@
+// Bundles the command line, the server, its worker, the extension and its webviews.
+// usage: node scripts/build.mjs [--out DIR] [--only cli,server,worker,extension,views] [--debug]
+import { chmodSync, copyFileSync, mkdirSync, readdirSync, existsSync, realpathSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { basename, join, relative, resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { parseArgs } from 'node:util';
+import { build } from 'esbuild';
+
+const require = createRequire(import.meta.url);
+const root = fileURLToPath(new URL('..', import.meta.url));
+const { values } = parseArgs({
+  options: { out: { type: 'string' }, only: { type: 'string' }, debug: { type: 'boolean', default: false } },
+});
+mkdirSync(resolve(values.out ?? join(root, 'dist')), { recursive: true });
+const out = realpathSync(resolve(values.out ?? join(root, 'dist')));
+
+/** What `dependencyFile` in server/src/shipped.ts may be asked for. */
+const DEPENDENCY_FILES = ['web-tree-sitter/web-tree-sitter.wasm', 'tree-sitter-cuda/tree-sitter-cuda.wasm'];
+
+const common = { absWorkingDir: root, outdir: out, bundle: true, minify: !values.debug, logLevel: 'warning' };
+const node = {
+  ...common,
+  platform: 'node',
+  format: 'cjs',
+  target: 'node20',
+  external: ['vscode'],
+  loader: { '.md': 'text' },
+  define: { PACKAGE_ROOT_FROM_BUNDLE: JSON.stringify(relative(out, root)) },
+  alias: {
+    // The ES build of the first reads import.meta.url, and the UMD build of the second hides its requires.
+    'web-tree-sitter': require.resolve('web-tree-sitter'),
+    'jsonc-parser': require.resolve('jsonc-parser/lib/esm/main.js'),
+  },
+};
+const views = readdirSync(join(root, 'client/src'))
+  .map((area) => [`${area}-view`, join(root, 'client/src', area, 'view/main.ts')])
+  .filter(([, entry]) => existsSync(entry));
+
+const parts = {
+  cli: { ...node, entryPoints: { cli: 'server/src/cli/main.ts' }, banner: { js: '#!/usr/bin/env node' } },
+  server: { ...node, entryPoints: { server: 'server/src/lsp/main.ts' } },
+  worker: { ...node, entryPoints: { worker: 'server/src/lsp/worker/main.ts' } },
+  extension: { ...node, entryPoints: { extension: 'client/src/extension.ts' } },
+  views: { ...common, platform: 'browser', format: 'iife', target: 'es2022', entryPoints: Object.fromEntries(views) },
+};
+
+const wanted = values.only?.split(',') ?? Object.keys(parts);
+const unknown = wanted.find((name) => !(name in parts));
+if (unknown) {
+  console.error(`There is no part named "${unknown}". The parts are ${Object.keys(parts).join(', ')}.`);
+  process.exit(2);
+}
+
+for (const file of DEPENDENCY_FILES) copyFileSync(require.resolve(file), join(out, basename(file)));
+const results = await Promise.allSettled(wanted.map((name) => build(parts[name])));
+const failed = wanted.filter((_, index) => results[index].status === 'rejected');
+if (wanted.includes('cli') && !failed.includes('cli')) chmodSync(join(out, 'cli.js'), 0o755);
+if (failed.length > 0) {
+  console.error(`Not built: ${failed.join(', ')}.`);
+  process.exit(1);
+}

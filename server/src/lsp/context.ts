@@ -1,0 +1,56 @@
+import type {
+  CancellationToken,
+  CodeLens,
+  CompletionItem,
+  Connection,
+  Position,
+  TextDocuments,
+} from 'vscode-languageserver/node';
+import type { TextDocument } from 'vscode-languageserver-textdocument';
+import type { KernelRequest } from '../protocol/editor';
+import type { FileReport, Finding } from '../protocol/findings';
+import type { Analysis } from '../workspace/workspace';
+
+/** A request that may start programs. */
+export interface Job {
+  /** Aborted when the user cancels, and when the server shuts down. */
+  signal: AbortSignal;
+  /** Shows what the job is doing now. */
+  progress(message: string): void;
+}
+
+/** An open file, with the newest report that the worker has sent for it. */
+export interface OpenFile {
+  document: TextDocument;
+  path: string;
+  report: FileReport;
+}
+
+/** What the server hands to each feature that registers with it. */
+export interface ServerContext {
+  connection: Connection;
+  documents: TextDocuments<TextDocument>;
+  pathOf(uri: string): string;
+  uriOf(path: string): string;
+  /** Whether programs may be started. */
+  trusted(): boolean;
+
+  /** A request that starts no program. */
+  onRequest<P, R>(method: string, handler: (params: P, token: CancellationToken) => R | Promise<R>): void;
+  /** A request that may start programs: refused in an untrusted workspace. What it throws is the error's message. */
+  onJob<P, R>(method: string, title: string, handler: (params: P, job: Job) => Promise<R>): void;
+  /** What a lens does in an editor that has no Wavelint client. It is a job too, and what it returns is shown. */
+  onLensCommand(command: string, title: string, handler: (request: KernelRequest, job: Job) => Promise<string>): void;
+
+  /** A full analysis of the file as it stands in the editor. It runs on this thread, so only a user's action may ask. */
+  analyse(uri: string): Promise<Analysis>;
+  /** The stored result for an open file; never starts an analysis. */
+  openFile(uri: string): OpenFile | undefined;
+
+  /** Shows findings, fixes included, beside the linter's. They replace the source's earlier ones for `uri`, and go when it is edited or closed. */
+  setFindings(source: string, uri: string, findings: Finding[]): void;
+  addLenses(provider: (file: OpenFile) => CodeLens[]): void;
+  refreshLenses(): void;
+  /** Asked only in files that hold GPU code, outside comments and strings. */
+  addCompletions(provider: (file: OpenFile, position: Position) => CompletionItem[]): void;
+}
