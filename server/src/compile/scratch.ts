@@ -1,0 +1,54 @@
+/** Temporary and cache folders that only the user can read. */
+import { chmodSync, lstatSync, mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
+import { homedir, tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { beforeExit, ToolError } from './process';
+
+/** Runs `work` with a new folder, which is removed when it ends, fails, or this process is interrupted. */
+export async function withScratch<T>(work: (folder: string) => Promise<T>): Promise<T> {
+  const folder = makeScratch();
+  const remove = () => rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
+  const withdraw = beforeExit(remove);
+  try {
+    return await work(folder);
+  } finally {
+    withdraw();
+    remove();
+  }
+}
+
+function makeScratch(): string {
+  try {
+    // mkdtemp gives mode 0700. Compilers print resolved paths, and macOS's temporary folder is behind a link.
+    return realpathSync(mkdtempSync(join(tmpdir(), 'wavelint-')));
+  } catch (error) {
+    throw new ToolError('failed', `Cannot make a temporary folder in ${tmpdir()}: ${(error as Error).message}`);
+  }
+}
+
+function cacheRoot(): string {
+  const { WAVELINT_CACHE_DIR, XDG_CACHE_HOME, LOCALAPPDATA } = process.env;
+  if (WAVELINT_CACHE_DIR) return WAVELINT_CACHE_DIR;
+  if (process.platform === 'win32') return join(LOCALAPPDATA || join(homedir(), 'AppData', 'Local'), 'wavelint');
+  if (process.platform === 'darwin') return join(homedir(), 'Library', 'Caches', 'wavelint');
+  return join(XDG_CACHE_HOME || join(homedir(), '.cache'), 'wavelint');
+}
+
+/** A lasting folder of the user's cache, made on first use. Programs are run from it, so nobody else may own it. */
+export function cacheFolder(name: string): string {
+  const folder = join(cacheRoot(), name);
+  try {
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    const status = lstatSync(folder);
+    if (!status.isDirectory()) throw new Error('it is a link');
+    if (process.getuid && status.uid !== process.getuid()) throw new Error('another user owns it');
+    if (status.mode & 0o077) chmodSync(folder, 0o700);
+  } catch (error) {
+    const cause = (error as Error).message;
+    throw new ToolError(
+      'failed',
+      `Cannot use ${folder} as a cache: ${cause}. Set WAVELINT_CACHE_DIR to another folder.`,
+    );
+  }
+  return folder;
+}
