@@ -1,0 +1,44 @@
+import { evaluateCount, type Scope, substitute, type Value } from './evaluate';
+import { parseLaunchComment } from './parse';
+import { sizeValue } from './points';
+import { LaunchError } from './scanner';
+
+export interface LaunchHints {
+  /** The instantiation, with sizes replaced by their values: `gemm<2, half>`. */
+  kernel?: string;
+  block?: [number, number, number];
+  sharedBytes?: number;
+  /** The sizes that are whole numbers. A swept one has its first value. */
+  values: Map<string, number>;
+}
+
+function known<Result>(read: () => Result): Result | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof LaunchError) return undefined;
+    throw error;
+  }
+}
+
+/** What a launch comment tells the analysis. Whatever is mistyped, or rests on the file's constants, is left out. */
+export function launchHints(commentText: string): LaunchHints | undefined {
+  const comment = parseLaunchComment(commentText);
+  if (!comment) return undefined;
+  const sizes = new Map<string, Value>();
+  const scope: Scope = { sizes };
+  const values = new Map<string, number>();
+  for (const size of comment.sizes) {
+    const value = known(() => size.values[0] && sizeValue(size.values[0], scope));
+    if (value !== undefined) sizes.set(size.name.text, value);
+    if (typeof value === 'bigint') values.set(size.name.text, Number(value));
+  }
+  const { block, shared } = comment.geometry ?? {};
+  const [x, y = 1, z = 1] = known(() => block?.map((length) => evaluateCount(length, scope))) ?? [];
+  return {
+    kernel: comment.kernel && substitute(comment.kernel.text, sizes),
+    block: x === undefined ? undefined : [x, y, z],
+    sharedBytes: known(() => shared && evaluateCount(shared, scope, 0)),
+    values,
+  };
+}

@@ -1,0 +1,73 @@
+import type { LaunchComment } from './comment';
+import { LaunchError, type Range, Scanner, type Word } from './scanner';
+import { nearest } from './spelling';
+import { TAGS } from './tags';
+
+const LONGEST_COMMENT = 65_536;
+
+/** What tells a launch comment from documentation, where `@arg`, `@size` and `@kernel` are also met. */
+const SIGNS = /^[ \t]*@(?:launch\b|buffer[ \t]+\w+[ \t]*[[:]|(?:size|sweep)[ \t]+\w+[ \t]*=|kernel[ \t]+\w+[<\r\n])/m;
+
+/** Blanks comment markers and `-- remarks`, so that offsets stay those of the comment. */
+function bare(text: string): string {
+  return text.replace(/^[ \t]*(?:\/\/[/!]*|\/\*[*!]*|\*(?!\/))|\*\/|"[^"\n]*"|[ \t]--[ \t](?:(?!\*\/).)*/gm, (found) =>
+    found.startsWith('"') ? found : ' '.repeat(found.length),
+  );
+}
+
+/** Each tag with its text, which goes on over the following lines while a bracket is open. */
+function tagsIn(text: string): { tag: Word; body: Range }[] {
+  const tags: { tag: Word; body: Range }[] = [];
+  let open = 0;
+  let start = 0;
+  for (const line of text.split('\n')) {
+    const end = start + line.length;
+    const [lead, name] = /^\s*(@\w+)/.exec(line) ?? [];
+    const last = tags.at(-1);
+    if (lead && name) {
+      const after = start + lead.length;
+      tags.push({ tag: { start: after - name.length, end: after, text: name }, body: { start: after, end } });
+      open = 0;
+    } else if (open > 0 && last) last.body.end = end;
+    if (name || open > 0) {
+      const code = line.replace(/"[^"]*"/g, '');
+      open += code.split(/[([{]/).length - code.split(/[)\]}]/).length;
+    }
+    start = end + 1;
+  }
+  return tags;
+}
+
+/** Reads a comment, markers included. Undefined if it is no launch comment; mistakes go to `errors`. */
+export function parseLaunchComment(commentText: string): LaunchComment | undefined {
+  const text = bare(commentText.slice(0, LONGEST_COMMENT));
+  const tags = SIGNS.test(`${text}\n`) ? tagsIn(text) : [];
+  const head = tags.find(({ tag }) => TAGS.has(tag.text.slice(1)))?.tag;
+  if (!head) return undefined;
+  const comment: LaunchComment = { head, sizes: [], requirements: [], buffers: [], arguments: [], errors: [] };
+  if (commentText.length > LONGEST_COMMENT) {
+    comment.errors.push(new LaunchError(`A launch comment may have at most ${LONGEST_COMMENT} characters.`, head));
+    return comment;
+  }
+  for (const { tag, body } of tags) {
+    try {
+      parseTag(new Scanner(text, body), comment, tag);
+    } catch (error) {
+      if (!(error instanceof LaunchError)) throw error;
+      comment.errors.push(error);
+    }
+  }
+  return comment;
+}
+
+function parseTag(scanner: Scanner, comment: LaunchComment, tag: Word): void {
+  const parser = TAGS.get(tag.text.slice(1));
+  if (parser) {
+    parser(scanner, comment, tag);
+    if (!scanner.done) scanner.fail('the end of the line');
+    return;
+  }
+  // Any other tag is left to Doxygen, unless it looks like a slip for one of ours.
+  const meant = nearest(tag.text.slice(1), TAGS.keys());
+  if (meant) throw new LaunchError(`There is no tag \`${tag.text}\`. Did you mean \`@${meant}\`?`, tag);
+}

@@ -1,0 +1,53 @@
+import type { LaunchComment } from './comment';
+import { evaluate, type Numeric, type Scope, textForFile, UnknownName, type Value } from './evaluate';
+import type { Expression } from './expression';
+import { LaunchError } from './scanner';
+
+/** One value for each size. */
+export type Point = ReadonlyMap<string, Value>;
+
+/** Evaluates C++ text with no compiler, as far as that can be done. */
+export type ConstantReader = (text: string, sizes: Point) => Numeric | undefined;
+
+const MOST_POINTS = 512;
+
+export function scopeOf(sizes: Point, read?: ConstantReader): Scope {
+  return { sizes, constant: (text) => read?.(text, sizes) };
+}
+
+/** A lone name that is no size is kept as text, since it may be a type. */
+export function sizeValue(expression: Expression, scope: Scope): Value {
+  const text = expression.kind === 'sizeof' ? undefined : textForFile(expression, scope.sizes);
+  return text ?? evaluate(expression, scope);
+}
+
+/** Every combination of the swept values, the last name changing fastest. */
+export function pointsOf(comment: LaunchComment, read?: ConstantReader): Point[] {
+  let points: Point[] = [new Map()];
+  for (const { name, values } of comment.sizes) {
+    if (points.length * values.length > MOST_POINTS) {
+      throw new LaunchError(`A sweep may have at most ${MOST_POINTS} points.`, name);
+    }
+    points = points.flatMap((point) =>
+      values.map((value) => new Map(point).set(name.text, sizeValue(value, scopeOf(point, read)))),
+    );
+  }
+  return points;
+}
+
+/** The first `@require` that a point fails. With `lenient`, one that cannot be evaluated yet passes. */
+export function refusal(comment: LaunchComment, scope: Scope, lenient: boolean): LaunchError | undefined {
+  for (const { test, message } of comment.requirements) {
+    try {
+      if (evaluate(test, scope)) continue;
+    } catch (error) {
+      if (lenient && error instanceof UnknownName) continue;
+      throw error;
+    }
+    const words = new Set(test.text.match(/\w+/g));
+    const given = [...scope.sizes].filter(([name]) => words.has(name)).map(([name, value]) => `${name}=${value}`);
+    const sizes = given.length > 0 ? given.join(' ') : 'these sizes';
+    return new LaunchError(`The kernel does not support ${sizes}: ${message ?? `it requires \`${test.text}\``}.`, test);
+  }
+  return undefined;
+}
