@@ -1,0 +1,72 @@
+// Declarations of the common host API, so that the host code beside a kernel parses.
+#pragma once
+
+enum hipError_t { hipSuccess, hipErrorInvalidValue, hipErrorOutOfMemory, hipErrorNoDevice = 100, hipErrorNotReady = 600, hipErrorUnknown = 999 };
+enum hipMemcpyKind { hipMemcpyHostToHost, hipMemcpyHostToDevice, hipMemcpyDeviceToHost, hipMemcpyDeviceToDevice, hipMemcpyDefault };
+enum hipFuncAttribute { hipFuncAttributeMaxDynamicSharedMemorySize = 8, hipFuncAttributePreferredSharedMemoryCarveout };
+enum hipDeviceAttribute_t {
+  hipDeviceAttributeMaxThreadsPerBlock,
+  hipDeviceAttributeMaxSharedMemoryPerBlock,
+  hipDeviceAttributeMultiprocessorCount,
+  hipDeviceAttributeWarpSize
+};
+enum { hipStreamDefault, hipStreamNonBlocking, hipEventDisableTiming };
+typedef struct ihipStream_t* hipStream_t;
+typedef struct ihipEvent_t* hipEvent_t;
+
+struct hipDeviceProp_t {
+  char name[256], gcnArchName[256];
+  size_t totalGlobalMem, sharedMemPerBlock, maxSharedMemoryPerMultiProcessor;
+  int regsPerBlock, warpSize, maxThreadsPerBlock, maxThreadsDim[3], maxGridSize[3], clockRate, memoryClockRate,
+      memoryBusWidth, major, minor, multiProcessorCount, l2CacheSize, maxThreadsPerMultiProcessor;
+};
+
+const char* hipGetErrorString(hipError_t);
+const char* hipGetErrorName(hipError_t);
+hipError_t hipGetLastError();
+hipError_t hipPeekAtLastError();
+hipError_t hipGetDeviceCount(int*);
+hipError_t hipGetDevice(int*);
+hipError_t hipSetDevice(int);
+hipError_t hipGetDeviceProperties(hipDeviceProp_t*, int);
+hipError_t hipDeviceGetAttribute(int*, hipDeviceAttribute_t, int);
+hipError_t hipDeviceSynchronize();
+hipError_t hipDeviceReset();
+template <class T> hipError_t hipMalloc(T**, size_t);
+template <class T> hipError_t hipMallocAsync(T**, size_t, hipStream_t);
+template <class T> hipError_t hipMallocManaged(T**, size_t, unsigned = 0);
+template <class T> hipError_t hipHostMalloc(T**, size_t, unsigned = 0);
+hipError_t hipFree(void*);
+hipError_t hipFreeAsync(void*, hipStream_t);
+hipError_t hipHostFree(void*);
+hipError_t hipMemGetInfo(size_t*, size_t*);
+hipError_t hipMemcpy(void*, const void*, size_t, hipMemcpyKind);
+hipError_t hipMemcpyAsync(void*, const void*, size_t, hipMemcpyKind, hipStream_t = 0);
+template <class T> hipError_t hipMemcpyToSymbol(const T&, const void*, size_t, size_t = 0, hipMemcpyKind = hipMemcpyHostToDevice);
+template <class T> hipError_t hipMemcpyFromSymbol(void*, const T&, size_t, size_t = 0, hipMemcpyKind = hipMemcpyDeviceToHost);
+hipError_t hipMemset(void*, int, size_t);
+hipError_t hipMemsetAsync(void*, int, size_t, hipStream_t = 0);
+hipError_t hipStreamCreate(hipStream_t*);
+hipError_t hipStreamCreateWithFlags(hipStream_t*, unsigned);
+hipError_t hipStreamDestroy(hipStream_t);
+hipError_t hipStreamSynchronize(hipStream_t);
+hipError_t hipStreamWaitEvent(hipStream_t, hipEvent_t, unsigned = 0);
+hipError_t hipEventCreate(hipEvent_t*);
+hipError_t hipEventCreateWithFlags(hipEvent_t*, unsigned);
+hipError_t hipEventDestroy(hipEvent_t);
+hipError_t hipEventRecord(hipEvent_t, hipStream_t = 0);
+hipError_t hipEventSynchronize(hipEvent_t);
+hipError_t hipEventElapsedTime(float*, hipEvent_t, hipEvent_t);
+hipError_t hipFuncSetAttribute(const void*, hipFuncAttribute, int);
+template <class F> hipError_t hipOccupancyMaxActiveBlocksPerMultiprocessor(int*, F, int, size_t);
+
+// clang turns `<<<...>>>` into calls of these.
+extern "C" {
+hipError_t __hipPushCallConfiguration(dim3, dim3, size_t = 0, hipStream_t = 0);
+hipError_t hipConfigureCall(dim3, dim3, size_t = 0, hipStream_t = 0);
+hipError_t hipLaunchKernel(const void*, dim3, dim3, void**, size_t = 0, hipStream_t = 0);
+}
+
+#define HIP_SYMBOL(name) name
+#define HIP_KERNEL_NAME(...) __VA_ARGS__
+#define hipLaunchKernelGGL(kernel, grid, block, shared, stream, ...) (kernel)<<<(grid), (block), (shared), (stream)>>>(__VA_ARGS__)
