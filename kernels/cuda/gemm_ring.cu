@@ -3,7 +3,7 @@
 // snippet: support
 // Starts a 16-byte copy from global to shared memory that does not pass through registers.
 __device__ inline void copy_async_16(void* to, const void* from) {
-  unsigned address = __cvta_generic_to_shared(to);
+  const unsigned address = __cvta_generic_to_shared(to);
   asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(from) : "memory");
 }
 // end snippet
@@ -11,32 +11,40 @@ __device__ inline void copy_async_16(void* to, const void* from) {
 // snippet: kernel
 // @size    M=4096 N=4096 K=4096 BM=128 BN=128 BK=8 STAGES=3
 // @require M % BM == 0 && N % BN == 0 && K % BK == 0
-// @launch  grid=(N/BN, M/BM) block=256
+// @launch  grid=(N/BN, M/BM) block=128
 // @buffer  A[M,K] normal
 // @buffer  B[K,N] normal
 // @buffer  C[M,N] out
 // @flops   2*M*N*K
-// @check   gemm_ring_reference rtol=1e-4 atol=1e-3
-__global__ void __launch_bounds__(256, 2) gemm_ring(const float* A, const float* B, float* C, int M, int N, int K) {
-  // snippet: mainloop
-  // 256 threads compute one BM x BN tile of C[M,N] = A[M,K] * B[K,N].
+// @check   gemm_ring_reference
+__global__ void __launch_bounds__(128, 2) gemm_ring(const float* A, const float* B, float* C, int M, int N, int K) {
+  // snippet: body
+  // 128 threads compute one BM x BN tile of C[M,N] = A[M,K] * B[K,N].
   constexpr int BM = 128, BN = 128, BK = 8, STAGES = 3;
-  constexpr int VEC = 16 / sizeof(float), TM = BM / 16, TN = BN / 16;
-  static_assert(STAGES >= 2 && TN % VEC == 0 && BM * BK % (256 * VEC) == 0 && BK * BN % (256 * VEC) == 0);
-  if (M % BM || N % BN || K % BK) __trap();
+  constexpr int VEC = 16 / sizeof(float), TM = BM / 8, TN = BN / 16;
+  static_assert(STAGES >= 2 && BK % VEC == 0 && BM % 8 == 0 && BN % (16 * VEC) == 0);
+  static_assert(BM * BK % (128 * VEC) == 0 && BK * BN % (128 * VEC) == 0, "every thread makes as many copies");
+  if (blockDim.x != 128 || M % BM || N % BN || K % BK) __trap();
 
-  __shared__ __align__(16) float As[STAGES][BM][BK], Bs[STAGES][BK][BN];
-  const int tx = threadIdx.x % 16, ty = threadIdx.x / 16, tiles = K / BK;
+  struct __align__(16) Vector {
+    float at[VEC];
+  };
+  __shared__ Vector As[STAGES][BM][BK / VEC], Bs[STAGES][BK][BN / VEC];
+  // Neighbouring lanes share a column, so that each 16-byte read is broadcast to two lanes or more.
+  const int tx = threadIdx.x / 2 % 16, ty = threadIdx.x / 32 * 2 + threadIdx.x % 2, tiles = K / BK;
   const size_t m0 = blockIdx.y * BM, n0 = blockIdx.x * BN;
 
   auto issue = [&](int tile) {
-    const int stage = tile % STAGES;
     const size_t k0 = tile * BK;
     if (tile < tiles) {
-      for (int i = threadIdx.x * VEC; i < BM * BK; i += 256 * VEC)
-        copy_async_16(&As[stage][i / BK][i % BK], &A[(m0 + i / BK) * K + k0 + i % BK]);
-      for (int i = threadIdx.x * VEC; i < BK * BN; i += 256 * VEC)
-        copy_async_16(&Bs[stage][i / BN][i % BN], &B[(k0 + i / BN) * N + n0 + i % BN]);
+      for (int first = 0; first < BM * BK; first += 128 * VEC) {
+        const unsigned i = first + threadIdx.x * VEC;
+        copy_async_16(&As[tile % STAGES][i / BK][i % BK / VEC], &A[(m0 + i / BK) * K + k0 + i % BK]);
+      }
+      for (int first = 0; first < BK * BN; first += 128 * VEC) {
+        const unsigned i = first + threadIdx.x * VEC;
+        copy_async_16(&Bs[tile % STAGES][i / BN][i % BN / VEC], &B[(k0 + i / BN) * N + n0 + i % BN]);
+      }
     }
     // Commit past the last tile too. The wait counts groups, so without the empty ones it would stop short.
     asm volatile("cp.async.commit_group;" ::: "memory");
@@ -52,16 +60,23 @@ __global__ void __launch_bounds__(256, 2) gemm_ring(const float* A, const float*
     __syncthreads();
     issue(tile + STAGES - 1);
 
-    const int stage = tile % STAGES;
 #pragma unroll
-    for (int k = 0; k < BK; k++)
-      for (int i = 0; i < TM; i++)
-        for (int j = 0; j < TN; j++)
-          acc[i][j] += As[stage][i * 16 + ty][k] * Bs[stage][k][(j / VEC * 16 + tx) * VEC + j % VEC];
+    for (int k0 = 0; k0 < BK; k0 += VEC) {
+      Vector b[VEC][TN / VEC];
+      for (int k = 0; k < VEC; k++)
+        for (int j = 0; j < TN / VEC; j++) b[k][j] = Bs[tile % STAGES][k0 + k][j * 16 + tx];
+#pragma unroll
+      for (int i = 0; i < TM; i++) {
+        const Vector a = As[tile % STAGES][i * 8 + ty][k0 / VEC];
+        for (int k = 0; k < VEC; k++)
+          for (int j = 0; j < TN; j++) acc[i][j] += a.at[k] * b[k][j / VEC].at[j % VEC];
+      }
+    }
   }
 
+#pragma unroll
   for (int i = 0; i < TM; i++)
-    for (int j = 0; j < TN; j++) C[(m0 + i * 16 + ty) * N + n0 + (j / VEC * 16 + tx) * VEC + j % VEC] = acc[i][j];
+    for (int j = 0; j < TN; j++) C[(m0 + i * 8 + ty) * N + n0 + (j / VEC * 16 + tx) * VEC + j % VEC] = acc[i][j];
   // end snippet
 }
 
@@ -69,7 +84,7 @@ __global__ void __launch_bounds__(256, 2) gemm_ring(const float* A, const float*
 __global__ void gemm_ring_reference(const float* A, const float* B, float* C, int M, int N, int K) {
   const size_t m = blockIdx.y * 16 + threadIdx.y, n = blockIdx.x * 16 + threadIdx.x;
   float sum = 0;
-  for (size_t k = 0; k < K; k++) sum += A[m * K + k] * B[k * N + n];
+  for (int k = 0; k < K; k++) sum += A[m * K + k] * B[size_t(k) * N + n];
   C[m * N + n] = sum;
 }
 // end snippet
