@@ -157,7 +157,8 @@ __global__ void __launch_bounds__(288, 1)
         const float* d = &acc[column / 128][column % 128 / 2 + row / 4];
         const unsigned left = pack(d[0], d[1]), right = pack(d[4], d[5]);
         const unsigned traded = __shfl_xor_sync(~0u, lane % 2 ? left : right, 1);
-        *reinterpret_cast<uint2*>(&to[size_t(row) * N + column]) = lane % 2 ? uint2{traded, right} : uint2{left, traded};
+        const uint2 four = lane % 2 ? make_uint2(traded, right) : make_uint2(left, traded);
+        *reinterpret_cast<uint2*>(&to[size_t(row) * N + column]) = four;
       }
   }
   // end snippet

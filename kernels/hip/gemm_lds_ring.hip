@@ -3,7 +3,7 @@
 #include <hip/hip_runtime.h>
 
 // snippet: kernel
-// @size    M=4096 N=4096 K=4096 BM=128 BN=128 BK=16 STAGES=3
+// @size    M=4096 N=4096 K=4096 BM=64 BN=64 BK=16 STAGES=3
 // @require M % BM == 0 && N % BN == 0 && K % BK == 0
 // @launch  grid=(N/BN, M/BM) block=256
 // @buffer  A[M,K] normal
@@ -14,7 +14,7 @@
 __global__ void __launch_bounds__(256) gemm_lds_ring(const float* A, const float* B, float* C, int M, int N, int K) {
   // snippet: body
   // 256 threads compute one BM x BN tile of C[M,N] = A[M,K] * B[K,N].
-  constexpr int BM = 128, BN = 128, BK = 16, STAGES = 3;
+  constexpr int BM = 64, BN = 64, BK = 16, STAGES = 3;
 #if defined(__gfx950__)
   constexpr int BYTES = 16;
 #else
@@ -47,6 +47,8 @@ __global__ void __launch_bounds__(256) gemm_lds_ring(const float* A, const float
       const float* from = &B[(k0 + i / BN) * N + n0 + i % BN];
       __builtin_amdgcn_global_load_lds(const_cast<float*>(from), &stage.b[first + wave * 64 * VEC], BYTES, 0, 0);
     }
+    // The counted wait relies on the order of tiles, so the compiler must not mix their loads.
+    asm volatile("" ::: "memory");
   };
 
   float acc[TM][TN] = {};

@@ -1,5 +1,5 @@
-// C = A * B with cooperative loads into two stages, fp16 in and fp32 out. This replaces simdgroup_async_copy on Metal 4,
-// and builds on older versions too. All matrices are row-major.
+// C = A * B with cooperative loads into two stages, fp16 in and fp32 out. All matrices are row-major.
+// This replaces simdgroup_async_copy on Metal 4, and builds on older versions too.
 #include <metal_stdlib>
 using namespace metal;
 
