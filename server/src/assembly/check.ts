@@ -1,0 +1,71 @@
+/** The check of one compiled AMD function: is any register touched while its load is in flight? */
+import type { AmdFamily } from '../targets/architectures';
+import type { AmdFunction } from './amd-listing';
+import { feasibleGraph } from './feasible';
+import { flow, touchOf, type Code } from './flow';
+import { controlOf, dominates, graphOf } from './graph';
+import { readSteps, type Step } from './steps';
+import { strictWaits, type StrictWait } from './strict-waits';
+import { witnessOf, type Witness } from './witness';
+
+export interface EarlyTouch extends Witness {
+  load: Step;
+  /** Other steps that touch the same load's destination while it is in flight. */
+  others: Step[];
+  /** The path does not rest on how two conditions go together. */
+  certain: boolean;
+}
+
+export interface FunctionCheck {
+  symbol: string;
+  touches: EarlyTouch[];
+  strictWaits: StrictWait[];
+  /** The loads of asm statements that were followed. */
+  asmLoads: Step[];
+  /** Why the function was only partly checked. */
+  reasons: string[];
+}
+
+/** Loads that get a witness; a function with more is broken throughout. */
+const MAX_WITNESSES = 500;
+
+function touchedLoads(code: Code) {
+  const touches = new Map<Step, Set<Step>>();
+  let escapes = false;
+  flow(code, (step, block, claims) => {
+    const returns = controlOf(step) === 'indirect' && step.target === undefined;
+    for (const { operation: load } of claims) {
+      if (!load?.destination) continue;
+      if (touchOf(step, block, load, code.family)) touches.set(load, (touches.get(load) ?? new Set<Step>()).add(step));
+      escapes ||= returns && load.line.inline;
+    }
+  });
+  return { touches, escapes };
+}
+
+export function checkFunction({ symbol, lines }: AmdFunction, family: AmdFamily): FunctionCheck {
+  const { steps, reasons } = readSteps(lines, family);
+  const asmLoads = steps.filter((step) => step.destination && step.line.inline);
+  const plain: Code = { family, steps, graph: graphOf(steps) };
+  const first = touchedLoads(plain);
+  // What could not be followed may hold a wait.
+  const understood = !reasons.length;
+  if (first.escapes) reasons.push('a function that was not inlined returns with an asm load in flight');
+  if (!first.touches.size) {
+    return { symbol, touches: [], strictWaits: reasons.length ? [] : strictWaits(plain), asmLoads, reasons };
+  }
+
+  const graph = feasibleGraph(steps, plain.graph);
+  const code = graph ? { ...plain, graph } : plain;
+  const touched = [...(graph ? touchedLoads(code) : first).touches].sort(([a], [b]) => a.index - b.index);
+  if (touched.length > MAX_WITNESSES) reasons.push(`only the first ${MAX_WITNESSES} early touches are reported`);
+  const touches = touched.slice(0, MAX_WITNESSES).flatMap(([load, all]): EarlyTouch[] => {
+    const witness = witnessOf(code, load);
+    if (!witness) return [];
+    const [branch, ...more] = witness.branches;
+    const plausible = !branch || (!more.length && dominates(plain.graph, load.index, branch.index));
+    const others = [...all].filter((step) => step !== witness.step);
+    return [{ ...witness, load, others, certain: understood && plausible }];
+  });
+  return { symbol, touches, strictWaits: [], asmLoads, reasons };
+}
