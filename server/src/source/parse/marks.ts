@@ -1,0 +1,124 @@
+/**
+ * Settles, before parsing, what C++ leaves to name lookup, and writes the answers into the text for the grammar
+ * (grammars/common/cpp.js). A mark takes the place of one character, so offsets stay as they are.
+ */
+import { matchAngles } from './angles';
+import { LEADING_WORDS, OPERATOR_WORDS, PRIMITIVES, QUALIFIERS, Tokens, Usage, wordSet } from './usage';
+
+export interface Marked {
+  text: string;
+  usage: Usage;
+}
+
+const NEVER_OPERAND = wordSet(`noexcept override final mutable constexpr requires __attribute__ asm __asm __asm__
+  else __device__ __host__ try`);
+const MAY_BE_BINARY = wordSet('( - + * & ++ --');
+const STARTS_DECLARATION = wordSet('static inline constexpr template __global__ __device__ __host__ kernel');
+const STARTS_STATEMENT = wordSet('for while');
+const BOUNDARIES = wordSet('; { } >');
+const MACRO_NAME = /^_*[A-Z][A-Z\d]*(?:_+[A-Z\d]+)+_*$/;
+
+export function markText(source: string, outer?: Usage): Marked {
+  const tokens = new Tokens(source);
+  const usage = new Usage(tokens, outer);
+  const angles = matchAngles(tokens, usage);
+  const marks = new Map<number, string>();
+  for (const [opening, closing] of angles) marks.set(opening, '‹').set(closing, '›');
+
+  const parts: string[] = [];
+  let written = 0;
+  for (let index = 0; index < tokens.texts.length; index++) {
+    const text = tokens.texts[index]!;
+    let mark: string | undefined;
+    if (text === '(') mark = opensCast(tokens, index, angles, usage) ? '«' : undefined;
+    else if (text === '[') mark = opensBinding(tokens, index) ? '⟦' : undefined;
+    else if (text === '<' || text === '>' || text === ':') mark = marks.get(index);
+    else if (text === 'for') marks.set(rangeColon(tokens, index), '∈');
+    else if (tokens.isWord(index)) mark = isIdle(tokens, index) ? ' '.repeat(text.length) : undefined;
+    else if (tokens.kinds[index] === 'string' && text[0] !== '"') mark = `"${'_'.repeat(text.length - 2)}"`;
+    if (mark === undefined) continue;
+    parts.push(source.slice(written, tokens.starts[index]), mark);
+    written = tokens.starts[index]! + text.length;
+  }
+  parts.push(source.slice(written));
+  return { text: parts.join(''), usage };
+}
+
+/** `(name)` before an operand. Where that operand could be a binary operator, as in `(T)-1`, the name must be a type. */
+function opensCast(tokens: Tokens, opening: number, angles: ReadonlyMap<number, number>, usage: Usage): boolean {
+  let at = tokens.text(opening + 1) === '::' ? opening + 1 : opening;
+  let last: string;
+  let hasArguments: boolean;
+  do {
+    if (!tokens.isWord(++at)) return false;
+    last = tokens.text(at);
+    hasArguments = angles.has(++at);
+    if (hasArguments) at = angles.get(at)! + 1;
+  } while (tokens.text(at) === '::');
+  if (tokens.text(at) !== ')' || PRIMITIVES.has(last)) return false;
+
+  const before = tokens.text(opening - 1);
+  if (tokens.isWord(opening - 1) ? !LEADING_WORDS.has(before) : before === ']' || before.endsWith('"')) return false;
+  if (before === '>' && !tokens.spaceBefore(opening) && !tokens.isWord(at + 1)) return false;
+  const after = tokens.text(at + 1);
+  if (after === '(' && precedesOperand(tokens, at + 1)) return true;
+  if (MAY_BE_BINARY.has(after)) return hasArguments ? !last.endsWith('_v') : usage.isType(last);
+  if (tokens.isWord(at + 1)) return isOperandWord(tokens, at + 1);
+  if (after === '{') return before !== ')' && before !== '>' && before !== '&&' && before !== '||';
+  return tokens.kinds[at + 1] === 'symbol' ? after === '!' || after === '~' || after === '::' : after !== '';
+}
+
+/** Whether the short brackets that open here have an operand after them, as the second pair of `(A)(B)x` does. */
+function precedesOperand(tokens: Tokens, opening: number): boolean {
+  for (let at = opening + 1; at < opening + 16 && tokens.text(at) !== '('; at++) {
+    if (tokens.text(at) !== ')') continue;
+    return tokens.kinds[at + 1] === 'number' || isOperandWord(tokens, at + 1) || tokens.text(at - 1) === '*';
+  }
+  return false;
+}
+
+function isOperandWord(tokens: Tokens, index: number): boolean {
+  const word = tokens.text(index);
+  return tokens.isWord(index) && !NEVER_OPERAND.has(word) && !QUALIFIERS.has(word) && !OPERATOR_WORDS.has(word);
+}
+
+function opensBinding(tokens: Tokens, opening: number): boolean {
+  let at = opening - 1;
+  while (/^&&?$/.test(tokens.text(at)) || QUALIFIERS.has(tokens.text(at))) at--;
+  return tokens.text(at) === 'auto' && tokens.text(opening + 1) !== '[';
+}
+
+/** The index of the colon in `for (x : range)`, or -1. */
+function rangeColon(tokens: Tokens, keyword: number): number {
+  let depth = 0;
+  let questions = 0;
+  let semicolons = 0;
+  for (let at = keyword + 1; at < tokens.texts.length && semicolons < 2; at++) {
+    const text = tokens.text(at);
+    if (text === '(') depth++;
+    else if (text === ')') depth--;
+    else if (text === ';') semicolons++;
+    else if (text === '?') questions++;
+    else if (text === ':' && questions-- === 0 && depth === 1) return at;
+    if (depth <= 0 || text === 'for') break;
+  }
+  return -1;
+}
+
+/** A word that means nothing to the grammar: the `template` of `x.template f`, or a macro from a header not in view. */
+function isIdle(tokens: Tokens, index: number): boolean {
+  const word = tokens.text(index);
+  const before = tokens.text(index - 1);
+  if (word === 'template') return before === '.' || before === '->' || before === '::';
+  if (!tokens.isWord(index + 1) || !MACRO_NAME.test(word) || before === '::') return false;
+  const after = tokens.text(index + 1);
+  if (OPERATOR_WORDS.has(after)) return false;
+  if (PRIMITIVES.has(after) || STARTS_STATEMENT.has(after) || before === '*')
+    return !QUALIFIERS.has(after) && after !== 'auto';
+  if (STARTS_DECLARATION.has(after)) return true;
+  if (before === 'struct' || before === 'class') return after !== 'final' && /^[{:]$/.test(tokens.text(index + 2));
+  // Before a type and a name: `API Result f(`, `API std::string f(`.
+  const typeFollows = tokens.isWord(index + 2) || /^(?:::|[<*&])$/.test(tokens.text(index + 2));
+  const leads = before === '' || BOUNDARIES.has(before) || STARTS_DECLARATION.has(before);
+  return leads && typeFollows && !QUALIFIERS.has(after) && tokens.text(index + 2) !== '__attribute__';
+}
