@@ -1,0 +1,70 @@
+import { EVERY_DIALECT, type Rule } from '../rule';
+import { TERMS } from '../wording';
+
+/** What happened, the remedy, and the note on the other place. */
+const FATES = {
+  elsewhere: [
+    'wait at another',
+    'Move it out of the branch, so that all run the same barrier.',
+    'the others wait here',
+  ],
+  skipped: ['go past it', 'Move it out of the branch or loop that they leave.', 'the others go on here'],
+  returned: [
+    'have left the kernel',
+    'Guard their work rather than return, if they owe a store or a wait.',
+    'the others leave here',
+  ],
+} as const;
+
+export const divergentBarrier: Rule = {
+  id: 'divergent-barrier',
+  severity: 'error',
+  summary: 'A barrier that only some threads of the block reach.',
+  dialects: EVERY_DIALECT,
+  page: {
+    what:
+      'A block-wide barrier that some threads skip, or that the two sides of a branch reach at different ' +
+      "statements. It is a warning when the other threads have left the kernel. Named barriers, and AMD's " +
+      '`s_barrier` under a wave condition where the counts pair up, are correct code.',
+    why:
+      'The behaviour is undefined: the kernel may hang, or the barrier may pair with the wrong one and let ' +
+      'threads through early. Current NVIDIA and Apple GPUs do not wait for threads that have returned, but ' +
+      'whatever those threads were to store is missing.',
+    fix:
+      'Move the barrier out of the branch, and guard the work instead. To synchronise part of a block on ' +
+      'NVIDIA, use a named barrier.',
+    examples: [
+      {
+        target: 'sm_80',
+        code: `
+ __global__ void mirror(float* data) {
+   __shared__ float tile[256];
+   tile[threadIdx.x] = data[threadIdx.x];
++  __syncthreads();
+   if (threadIdx.x < 128) {
+-    __syncthreads();
+     data[threadIdx.x] = tile[255 - threadIdx.x];
+   }
+   __syncthreads();
+ }`,
+      },
+    ],
+  },
+  *check(subject) {
+    for (const one of subject.seen('divergent-barrier')) {
+      const { site, rest, other, arrived, expected } = one.hazard;
+      const placed = subject.place(one, site, other && [other]);
+      if (!placed) continue;
+      const [fate, remedy, note] = FATES[rest];
+      yield placed.draft({
+        message: `Only ${arrived} of the ${TERMS[subject.target.dialect].block}'s ${expected} threads reach this barrier; the others ${fate}. ${remedy}`,
+        severity: rest === 'returned' ? 'warning' : 'error',
+        mayHang: rest !== 'returned',
+        pointers: [[other, note]],
+        causes: [site, other].flatMap((where) =>
+          where ? `parting ${subject.place(one, where, [where === site ? (other ?? site) : site])?.key}` : [],
+        ),
+      });
+    }
+  },
+};

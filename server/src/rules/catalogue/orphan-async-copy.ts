@@ -1,0 +1,100 @@
+import type { Orphan } from '../../trace/hazards';
+import { conflictDraft, conflictsOf } from '../conflicts';
+import { editorOf, fixOf } from '../fixes/editor';
+import { waitForEvent } from '../fixes/events';
+import { commitStatement } from '../fixes/waits';
+import { EVERY_DIALECT, type Draft, type Rule } from '../rule';
+import type { Sighting, Subject } from '../subject';
+import { statementOf } from '../trails';
+import { commitFor, inGroups, iterationOf, waitFor } from '../wording';
+
+export const orphanAsyncCopy: Rule = {
+  id: 'orphan-async-copy',
+  severity: 'error',
+  summary: 'An asynchronous copy that is never committed, never waited for or, on Metal, never read.',
+  dialects: EVERY_DIALECT,
+  page: {
+    what:
+      'A copy into shared memory that no wait ever retires: `cp.async` or `__pipeline_memcpy_async` with no ' +
+      'commit or no wait, an AMD direct-to-LDS load with no wait on its counter, or `simdgroup_async_copy` in ' +
+      'any spelling whose event is dropped. It is an error when the destination is read, and a warning ' +
+      'otherwise.\n\n' +
+      'On Metal it also warns of a copy into threadgroup memory that no thread reads, or that no threadgroup ' +
+      'barrier follows. A copy out to device memory that is never waited for is information.',
+    why:
+      'A barrier does not finish a copy, and `wait_group` ignores a copy that is in no group, so the reader ' +
+      'gets whatever the memory held before. On an M1, a copy that nothing reads or that no barrier follows ' +
+      'can freeze the GPU until a reboot. A prefetch in the last pass of a loop is the usual cause.',
+    fix:
+      'Commit the copy, wait for it, and pass a barrier before other threads read it. Skip a prefetch that no ' +
+      'later pass consumes.',
+    examples: [
+      {
+        target: 'sm_80',
+        code: `
+ __global__ void mirror(const float* in, float* out) {
+   __shared__ float tile[256];
+   __pipeline_memcpy_async(&tile[threadIdx.x], &in[threadIdx.x], 4);
++  __pipeline_commit();
+   __pipeline_wait_prior(0);
+   __syncthreads();
+   out[threadIdx.x] = tile[255 - threadIdx.x];
+ }`,
+      },
+      {
+        target: 'metal3.1',
+        code: `
+ kernel void mirror(device const float* in, device float* out,
+                    uint t [[thread_index_in_threadgroup]],
+                    uint s [[simdgroup_index_in_threadgroup]]) {
+   threadgroup float tile[128];
+   if (s == 0) {
+     auto copy = simdgroup_async_copy(tile, in, 128);
++    copy.wait();
+   }
+   threadgroup_barrier(mem_flags::mem_threadgroup);
+   out[t] = tile[127 - t];
+ }`,
+      },
+    ],
+  },
+  *check(subject) {
+    for (const one of conflictsOf(subject, 'orphan')) {
+      const { place, first, shortfall } = one.hazard;
+      const uncommitted = shortfall?.neverCommitted && first.operation && inGroups(first.operation.mechanism);
+      const opening = `This \`${first.operation?.name}\` is never ${uncommitted ? 'committed' : 'waited for'}, yet \`${place}\` is read.`;
+      yield* conflictDraft(subject, one, opening, 'first');
+    }
+    for (const one of subject.seen('orphan')) yield* unusedCopy(subject, one);
+  },
+};
+
+function unusedCopy(subject: Subject, one: Sighting<Orphan>): Draft[] {
+  const { operation, place, lacks, outbound } = one.hazard;
+  const placed = subject.place(one, operation.site);
+  if (!placed) return [];
+  const metal = operation.mechanism === 'event';
+  const copy = `The \`${operation.name}\` ${outbound ? 'out of' : 'into'} \`${place}\`${iterationOf(operation.site)}`;
+  const message = {
+    commit: `${copy} is never committed, so no wait covers it. Follow it with ${commitFor(operation)}.`,
+    wait: `${copy} is never waited for, so the kernel may end with it in flight. Add ${waitFor(subject.target, operation)}, or skip the copy.`,
+    read: `${copy} is never read, which can hang an M1 GPU. Skip the copy when nothing will read it.`,
+    barrier: `${copy} has no threadgroup barrier after it, which can hang an M1 GPU. Add one before the kernel ends.`,
+  }[lacks];
+  const commit = commitStatement(operation);
+  const issue = statementOf(operation.site);
+  return [
+    placed.draft({
+      message,
+      severity: metal && outbound ? 'information' : 'warning',
+      mayHang: metal && !outbound && lacks !== 'wait',
+      causes: [`never retired ${subject.identify(operation.site.at)}`],
+      fixes: () => [
+        lacks === 'wait' && metal ? waitForEvent(subject, operation, true) : undefined,
+        lacks === 'commit' && commit && issue
+          ? fixOf('Commit the copy', false, subject.once(editorOf).after(issue.at, commit))
+          : undefined,
+      ],
+    }),
+  ];
+}
