@@ -1,0 +1,49 @@
+/** Reads the launch comments and signatures of a shipped kernel and its reference. */
+import { evaluateCount } from '../../server/src/launch/evaluate';
+import { parseLaunchComment } from '../../server/src/launch/parse';
+import { pointsOf, refusal, scopeOf } from '../../server/src/launch/points';
+
+const KERNEL = /((?:^\/\/.*\n)+)(?:__global__|kernel) void(?: __launch_bounds__\(.*?\))?\s+(\w+)\(([^{]*)\) \{/gm;
+
+export function kernelsIn(text) {
+  const [kernel, reference] = [...text.matchAll(KERNEL)].map(([, comment, name, list]) => ({
+    name,
+    comment: parseLaunchComment(comment),
+    parameters: list.split(',').map((parameter) => {
+      const [, type, pointer, name, attribute] = /(\w+)([*&]?) (\w+)(?: \[\[(\w+))?\S*$/.exec(parameter);
+      return { type, name, pointer: pointer === '*', attribute };
+    }),
+  }));
+  return { kernel, reference };
+}
+
+export function sizesOf(text) {
+  const [sizes] = pointsOf(kernelsIn(text).kernel.comment);
+  return Object.fromEntries([...sizes].map(([name, value]) => [name, Number(value)]));
+}
+
+export function scopeWith(comment, changes) {
+  const changed = Object.entries(changes).map(([name, value]) => [name, BigInt(value)]);
+  return scopeOf(new Map([...pointsOf(comment)[0], ...changed]));
+}
+
+export const refuses = (comment, changes) => refusal(comment, scopeWith(comment, changes), false) !== undefined;
+
+export function geometryOf({ geometry }, scope) {
+  const counts = (expressions) => expressions?.map((one) => evaluateCount(one, scope));
+  const block = counts(geometry.block);
+  const grid = counts(geometry.grid) ?? counts(geometry.threads).map((total, axis) => total / block[axis]);
+  return { grid, block, shared: geometry.shared ? evaluateCount(geometry.shared, scope) : 0 };
+}
+
+/** Small problems of several blocks. The depths give one tile, fewer tiles than stages, and counts that none divides. */
+export function edgeSizes(text, depths = [1, 2, 3, 7]) {
+  const { BM = 128, BN = 128, BK = /\bBK\b/.test(text) ? 64 : 5, K, rows } = sizesOf(text);
+  if (K) return depths.map((tiles) => ({ M: (tiles === 7 ? 2 : 1) * BM, N: (tiles > 2 ? 3 : 1) * BN, K: tiles * BK }));
+  if (rows)
+    return [
+      { rows: 6, columns: 700 },
+      { rows: 3, columns: 5 },
+    ];
+  return [{ n: /@require/.test(text) ? 768 : 777 }];
+}
