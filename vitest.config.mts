@@ -1,15 +1,22 @@
 import { defineConfig } from 'vitest/config';
 
-const project = (name: string, include: string[], exclude: string[] = []) => ({
-  test: { name, include, exclude, testTimeout: 60_000, hookTimeout: 180_000 },
-});
+const patient = { testTimeout: 60_000, hookTimeout: 180_000 };
 
 export default defineConfig({
   test: {
     projects: [
-      project('unit', ['test/**/*.test.ts'], ['test/gpu/**', 'test/e2e/**']),
-      project('e2e', ['test/e2e/**/*.test.ts']),
-      project('gpu', ['test/gpu/**/*.test.ts']),
+      { test: { ...patient, name: 'unit', include: ['test/**/*.test.ts'], exclude: ['test/gpu/**', 'test/e2e/**'] } },
+      {
+        test: {
+          ...patient,
+          name: 'e2e',
+          include: ['test/e2e/*.test.ts'],
+          globalSetup: 'test/e2e/setup.ts',
+          testTimeout: 180_000,
+          expect: { poll: { timeout: 60_000 } },
+        },
+      },
+      { test: { ...patient, name: 'gpu', include: ['test/gpu/**/*.test.ts'] } },
     ],
   },
 });

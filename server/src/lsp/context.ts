@@ -9,6 +9,7 @@ import type {
 import type { TextDocument } from 'vscode-languageserver-textdocument';
 import type { KernelRequest } from '../protocol/editor';
 import type { FileReport, Finding } from '../protocol/findings';
+import type { Target } from '../targets/architectures';
 import type { Analysis } from '../workspace/workspace';
 
 /** A request that may start programs. */
@@ -24,7 +25,11 @@ export interface OpenFile {
   document: TextDocument;
   path: string;
   report: FileReport;
+  /** Absent for ordinary C++, and for a Python or Swift file. */
+  target?: Target;
 }
+
+export type CompletionProvider = (file: OpenFile, position: Position) => CompletionItem[];
 
 /** What the server hands to each feature that registers with it. */
 export interface ServerContext {
@@ -51,6 +56,6 @@ export interface ServerContext {
   setFindings(source: string, uri: string, findings: Finding[]): void;
   addLenses(provider: (file: OpenFile) => CodeLens[]): void;
   refreshLenses(): void;
-  /** Asked only in files that hold GPU code, outside comments and strings. */
-  addCompletions(provider: (file: OpenFile, position: Position) => CompletionItem[]): void;
+  /** Asked only in files that hold GPU code, and either in code or in comments. */
+  addCompletions(provider: CompletionProvider, options?: { inComments: boolean }): void;
 }

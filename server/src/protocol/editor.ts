@@ -1,3 +1,17 @@
+import type { Dialect, KernelSummary, Location } from './findings';
+
+/** `initializationOptions`, and the parameters of `OPTIONS_CHANGED`. */
+export interface ClientOptions {
+  /** Unless this is `true`, the server starts no program. */
+  trusted?: boolean;
+  /** The client is Wavelint's extension, which runs the lenses' commands itself and shows pictures in hovers. */
+  extension?: boolean;
+  /** The language ids in which no other server gives an outline and definitions. The default is `metal` alone. */
+  unserved?: string[];
+}
+
+export const OPTIONS_CHANGED = 'wavelint/options';
+
 /** The argument of the Run and Compile lenses. */
 export interface KernelRequest {
   uri: string;
@@ -6,3 +20,60 @@ export interface KernelRequest {
   /** The kernels of that line: several where a macro makes them. */
   kernels: string[];
 }
+
+/** A request with `{ uri }`; the answer is a `KernelRequest` for each lens of the file. */
+export const KERNELS = 'wavelint/kernels';
+
+/** A request with `{ dialect }`; the answer is the names of its targets. */
+export const TARGET_NAMES = 'wavelint/targets';
+
+/** Sent after each analysis of an open file, just after its diagnostics. */
+export const STATUS = 'wavelint/status';
+
+export interface FileStatus {
+  uri: string;
+  version: number;
+  depth: 'typing' | 'full';
+  /** Absent for a file that holds no GPU code. */
+  dialect?: Dialect;
+  target?: string;
+  /** Nobody named the target. */
+  assumed: boolean;
+  /** Why the whole file was not checked. */
+  skipped?: string;
+  kernels: KernelSummary[];
+}
+
+/** A request with `{ uri }`; the answer is a `Pipeline` for each function of the file that has one. */
+export const PIPELINES = 'wavelint/pipelines';
+
+export type Pass = number | 'before' | 'after';
+
+export interface PipelineMark {
+  kind: 'issue' | 'wait' | 'barrier' | 'read' | 'write';
+  /** An index into `stages`; absent for what concerns the whole block. */
+  stage?: number;
+  /** Its place in time. Marks that one statement makes at once share a slot. */
+  slot: number;
+  hazard: boolean;
+  location: Location;
+  /** The source line. */
+  code: string;
+}
+
+export interface Pipeline {
+  name: string;
+  location: Location;
+  block: [number, number, number];
+  /** Why the function is only partly checked. */
+  reasons: string[];
+  stages: string[];
+  /** Each pass covers the slots from `from` up to, but not including, `to`. */
+  passes: { pass: Pass; from: number; to: number }[];
+  marks: PipelineMark[];
+  /** From an issue to the wait that retires it; `retired` is false when none does. */
+  flights: { stage: number; from: number; to: number; retired: boolean }[];
+}
+
+/** A request with no parameters; the answer is the server's peak resident memory in bytes, its worker's included. */
+export const MEMORY = 'wavelint/memory';

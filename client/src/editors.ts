@@ -1,0 +1,17 @@
+import * as vscode from 'vscode';
+import type { Location } from '../../server/src/protocol/findings';
+
+/** Selects a range in the editor that already shows its file, so that a click in a panel does not cover the panel. */
+export async function reveal(uri: vscode.Uri, { line, column, endLine, endColumn }: Location): Promise<void> {
+  const shown = vscode.window.visibleTextEditors.find(({ document }) => document.uri.toString() === uri.toString());
+  const selection = new vscode.Range(line - 1, column - 1, endLine - 1, endColumn - 1);
+  await vscode.window.showTextDocument(uri, { viewColumn: shown?.viewColumn ?? vscode.ViewColumn.One, selection });
+}
+
+/** The active editor; or, when a panel or the walkthrough has the focus, the file beside it. */
+export function editorInView(): vscode.TextEditor {
+  const { activeTextEditor, visibleTextEditors } = vscode.window;
+  const editor = [activeTextEditor, ...visibleTextEditors].find((one) => one?.viewColumn !== undefined);
+  if (!editor) throw new Error('Open a file that holds a kernel first.');
+  return editor;
+}

@@ -1,0 +1,10 @@
+import type { Pipeline } from '../../../server/src/protocol/editor';
+import type { Location } from '../../../server/src/protocol/findings';
+
+export interface ToView {
+  pipelines: Pipeline[];
+  /** The one to show; absent to keep the user's choice. */
+  selected?: number;
+}
+
+export type FromView = { type: 'ready' } | { type: 'reveal'; location: Location };

@@ -1,0 +1,104 @@
+/** The language client, and what it tells the server about this window. */
+import * as vscode from 'vscode';
+import {
+  LanguageClient,
+  LSPErrorCodes,
+  ResponseError,
+  TransportKind,
+  WorkDoneProgress,
+} from 'vscode-languageclient/node';
+import { OPTIONS_CHANGED, type ClientOptions } from '../../server/src/protocol/editor';
+import { unservedLanguages } from './neighbours';
+import { linkToPreview } from './rule-pages';
+
+const KERNEL_LANGUAGES = ['metal', 'cuda-cpp', 'cuda', 'hip', 'cpp', 'c', 'objective-cpp'];
+const HOST_LANGUAGES = ['python', 'swift'];
+
+function options(): ClientOptions {
+  const installed = vscode.extensions.all.map(({ id }) => id);
+  return { extension: true, trusted: vscode.workspace.isTrusted, unserved: unservedLanguages(installed) };
+}
+
+/** Most Python and Swift projects hold no kernel, and should not pay for a server. */
+function needsServer(document: vscode.TextDocument): boolean {
+  if (KERNEL_LANGUAGES.includes(document.languageId)) return true;
+  return HOST_LANGUAGES.includes(document.languageId) && /__global__|kernel/i.test(document.getText());
+}
+
+export class Server {
+  readonly client: LanguageClient;
+  private started: Promise<void> | undefined;
+
+  constructor(extension: vscode.ExtensionContext, output: vscode.LogOutputChannel) {
+    const module = extension.asAbsolutePath('dist/server.js');
+    const documentSelector = [...KERNEL_LANGUAGES, ...HOST_LANGUAGES].flatMap((language) =>
+      ['file', 'untitled'].map((scheme) => ({ scheme, language })),
+    );
+    this.client = new LanguageClient(
+      'wavelint',
+      'Wavelint',
+      { module, transport: TransportKind.ipc },
+      {
+        documentSelector,
+        outputChannel: output,
+        initializationOptions: options,
+        middleware: { handleDiagnostics: (uri, diagnostics, next) => next(uri, diagnostics.map(linkToPreview)) },
+      },
+    );
+
+    const startFor = (document: vscode.TextDocument) => {
+      if (!this.started && needsServer(document)) void this.start();
+    };
+    const sendOptions = () => this.started?.then(() => this.client.sendNotification(OPTIONS_CHANGED, options()));
+    vscode.workspace.textDocuments.forEach(startFor);
+    extension.subscriptions.push(
+      vscode.workspace.onDidOpenTextDocument(startFor),
+      vscode.workspace.onDidChangeTextDocument(({ document }) => startFor(document)),
+      vscode.workspace.onDidGrantWorkspaceTrust(sendOptions),
+      vscode.extensions.onDidChange(sendOptions),
+    );
+  }
+
+  private start(): Promise<void> {
+    return (this.started ??= this.client.start());
+  }
+
+  async restart(): Promise<void> {
+    await this.stop();
+    await this.start();
+  }
+
+  async stop(): Promise<void> {
+    this.started = undefined;
+    if (this.client.needsStop()) await this.client.stop();
+  }
+
+  async request<R>(method: string, params: unknown): Promise<R> {
+    await this.start();
+    return this.client.sendRequest<R>(method, params);
+  }
+
+  async job<R>(method: string, title: string, params: object): Promise<R> {
+    await this.start();
+    const where = { location: vscode.ProgressLocation.Notification, title, cancellable: true };
+    return vscode.window.withProgress(where, async (progress, token) => {
+      const workDoneToken = crypto.randomUUID();
+      const listener = this.client.onProgress(WorkDoneProgress.type, workDoneToken, (step) => {
+        if (step.kind === 'report') progress.report({ message: asText(step.message ?? '') });
+      });
+      try {
+        return await this.client.sendRequest<R>(method, { ...params, workDoneToken }, token);
+      } catch (error) {
+        const cancelled = error instanceof ResponseError && error.code === LSPErrorCodes.RequestCancelled;
+        throw cancelled ? new vscode.CancellationError() : error;
+      } finally {
+        listener.dispose();
+      }
+    });
+  }
+}
+
+/** A notification turns `[a](b)` into a link, even one that runs a command, and a compiler's output may hold anything. */
+export function asText(message: string): string {
+  return message.replaceAll('](', ']\u200b(');
+}

@@ -1,0 +1,71 @@
+/** The dialect and target of the active file, and how much of it is checked. */
+import * as vscode from 'vscode';
+import { STATUS, type FileStatus } from '../../server/src/protocol/editor';
+import type { Dialect } from '../../server/src/protocol/findings';
+import type { Server } from './server';
+
+export const DIALECT_NAMES: Record<Dialect, string> = { cuda: 'CUDA', hip: 'HIP', metal: 'Metal' };
+const MOST_REASONS = 8;
+
+export class StatusBar implements vscode.Disposable {
+  private readonly item = vscode.window.createStatusBarItem('wavelint.status', vscode.StatusBarAlignment.Right, 100);
+  private readonly statuses = new Map<string, FileStatus>();
+  private readonly changed = new vscode.EventEmitter<FileStatus>();
+  private readonly owned: vscode.Disposable;
+  readonly onDidChange = this.changed.event;
+
+  constructor(server: Server) {
+    this.item.name = 'Wavelint';
+    this.item.command = 'wavelint.selectTarget';
+    this.owned = vscode.Disposable.from(
+      this.item,
+      this.changed,
+      server.client.onNotification(STATUS, (status: FileStatus) => {
+        this.statuses.set(status.uri, status);
+        this.show();
+        this.changed.fire(status);
+      }),
+      vscode.window.onDidChangeActiveTextEditor(() => this.show()),
+      vscode.workspace.onDidCloseTextDocument(({ uri }) => this.statuses.delete(uri.toString())),
+    );
+  }
+
+  of(uri: vscode.Uri): FileStatus | undefined {
+    return this.statuses.get(uri.toString());
+  }
+
+  dispose(): void {
+    this.owned.dispose();
+  }
+
+  private show(): void {
+    const uri = vscode.window.activeTextEditor?.document.uri;
+    const status = uri && this.of(uri);
+    void vscode.commands.executeCommand('setContext', 'wavelint.dialect', status?.dialect);
+    if (!status || (!status.dialect && !status.skipped)) return this.item.hide();
+
+    const { dialect, target, assumed, skipped, kernels } = status;
+    const partial = kernels.filter((kernel) => kernel.checked === 'partial');
+    const [icon, verdict] = skipped
+      ? ['circle-slash', 'not checked']
+      : partial.length > 0
+        ? ['circle-large-outline', 'partly checked']
+        : ['pass', 'checked'];
+    const subject = dialect ? `${DIALECT_NAMES[dialect]} ${target}` : 'Wavelint';
+    this.item.text = `$(${icon}) ${subject}: ${verdict}`;
+
+    const summary = skipped
+      ? `Not checked, because ${skipped}`
+      : kernels.length > 0
+        ? `${kernels.length - partial.length} of ${kernels.length} kernels fully checked.`
+        : 'This file holds no kernel, so its functions were checked on their own.';
+    const reasons = partial.map(({ name, reasons }) => `${name}: ${reasons.join('; ')}`);
+    if (reasons.length > MOST_REASONS)
+      reasons.splice(MOST_REASONS, Infinity, `and ${reasons.length - MOST_REASONS} more`);
+    const hint = assumed
+      ? `No target is set, so ${target} is assumed. Click to choose one.`
+      : 'Click to change the target.';
+    this.item.tooltip = [summary, ...reasons, hint].join('\n');
+    this.item.show();
+  }
+}

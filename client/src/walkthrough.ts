@@ -1,0 +1,53 @@
+/** The walkthrough's example: a copy that the user may edit, and the steps that it ticks off. */
+import * as vscode from 'vscode';
+import type { ClientContext } from './context';
+
+const EXAMPLES = [
+  { label: 'CUDA', description: 'a wait that leaves the wrong tile in flight', file: 'loose-wait.cu' },
+  { label: 'HIP', description: 'an LDS read that is used before it lands', file: 'early-use.hip' },
+  { label: 'Metal', description: 'a tile that is refilled while it is read', file: 'missing-barrier.metal' },
+];
+
+export function registerWalkthrough(context: ClientContext): void {
+  const { extension } = context;
+  let example: { uri: vscode.Uri; faulted: boolean } | undefined;
+
+  context.command('wavelint.openExample', async (dialect?: unknown) => {
+    const picked =
+      EXAMPLES.find(({ label }) => label === dialect) ??
+      (await vscode.window.showQuickPick(EXAMPLES, { placeHolder: 'Which kind of GPU do you write for?' }));
+    if (!picked) return;
+    const uri = await freshCopy(extension, picked.file);
+    example = { uri, faulted: false };
+    const beside = vscode.window.activeTextEditor ? vscode.ViewColumn.Active : vscode.ViewColumn.Beside;
+    await vscode.window.showTextDocument(uri, { viewColumn: beside, preview: false });
+  });
+
+  extension.subscriptions.push(
+    vscode.languages.onDidChangeDiagnostics(() => {
+      if (!example) return;
+      const faulty = vscode.languages.getDiagnostics(example.uri).some(isFault);
+      const open = vscode.workspace.textDocuments.some(({ uri }) => uri.toString() === example?.uri.toString());
+      example.faulted ||= faulty;
+      if (faulty) void vscode.commands.executeCommand('setContext', 'wavelint.exampleFound', true);
+      else if (example.faulted && open)
+        void vscode.commands.executeCommand('setContext', 'wavelint.exampleFixed', true);
+    }),
+  );
+}
+
+function isFault({ source, severity }: vscode.Diagnostic): boolean {
+  return source === 'wavelint' && severity <= vscode.DiagnosticSeverity.Warning;
+}
+
+/** An earlier copy that the user has changed is left as it is, and the new one goes in a folder beside it. */
+async function freshCopy(extension: vscode.ExtensionContext, file: string): Promise<vscode.Uri> {
+  const { fs } = vscode.workspace;
+  const original = await fs.readFile(vscode.Uri.joinPath(extension.extensionUri, 'examples', file));
+  for (let number = 1; ; number++) {
+    const uri = vscode.Uri.joinPath(vscode.Uri.file(extension.globalStorageUri.fsPath), `example-${number}`, file);
+    const earlier = await fs.readFile(uri).then(undefined, () => undefined);
+    if (!earlier) await fs.writeFile(uri, original);
+    if (!earlier || Buffer.from(earlier).equals(original)) return uri;
+  }
+}

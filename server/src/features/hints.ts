@@ -1,0 +1,83 @@
+/** Inlay hints: what each wait retires, and the bytes of shared memory. */
+import type { Location } from '../protocol/findings';
+import { textOf, type Unit } from '../source/unit';
+import type { Mechanism } from '../trace/hazards';
+import type { SharedArray, Trace, WaitSummary } from '../trace/report';
+import { keyOf } from './locations';
+import { spellCounts } from './manual';
+import { counted } from './markdown';
+import { statementOf } from './places';
+
+export interface Hint {
+  kind: 'wait' | 'shared';
+  /** The hint stands at its end. */
+  location: Location;
+  label: string;
+  /** Plain text. */
+  tooltip?: string;
+}
+
+const MOST_PLACES = 4;
+const IN_FLIGHT: Record<Mechanism, string> = {
+  'cp.async': 'group',
+  bulk: 'group',
+  wgmma: 'group',
+  mbarrier: 'operation',
+  counter: 'operation',
+  event: 'operation',
+};
+
+export function spellBytes(bytes: number): string {
+  return bytes >= 1024 && bytes % 256 === 0 ? `${bytes / 1024} KB` : `${bytes.toLocaleString('en-US')} B`;
+}
+
+function waitLabel({ site, mechanism, retires, inFlight, counts }: WaitSummary, most: number): string {
+  const more = retires.length > most ? ` and ${retires.length - most} more` : '';
+  const retired = retires.length > 0 ? retires.slice(0, most).join(', ') + more : 'nothing';
+  const left = inFlight > 0 ? counted(inFlight, IN_FLIGHT[mechanism]) : 'none';
+  const spelled = /cnt\(\d+\)|s_wait_[a-z]+cnt \d/.test(textOf(site.at));
+  return `${counts && !spelled ? `${spellCounts(counts)}: ` : ''}retires ${retired}; ${left} in flight`;
+}
+
+function arrayLabel(array: SharedArray, trace: Trace): string | undefined {
+  const bytes = array.dynamic ? trace.dynamicSharedBytes : array.bytes;
+  return bytes === undefined ? undefined : spellBytes(bytes);
+}
+
+function totalLabel({ shared, dynamicSharedBytes }: Trace, { target }: Unit): string {
+  const fixed = shared.filter((array) => !array.dynamic);
+  const dynamic = fixed.length < shared.length;
+  const bytes = fixed.reduce((sum, array) => sum + (array.bytes ?? 0), dynamic ? (dynamicSharedBytes ?? 0) : 0);
+  const limit = spellBytes(dynamic ? target.sharedLimit : target.staticSharedLimit);
+  const parts = bytes > 0 ? [spellBytes(bytes)] : [];
+  if (fixed.some((array) => array.bytes === undefined)) parts.push('unknown');
+  if (dynamic && dynamicSharedBytes === undefined) parts.push('dynamic');
+  const memory = { cuda: 'shared', hip: 'LDS', metal: 'threadgroup' }[target.dialect];
+  return `${memory} ${parts.join(' + ') || '0 B'} of ${limit}`;
+}
+
+export function hintsOf(unit: Unit, traces: readonly Trace[]): Hint[] {
+  // A line that several kernels or instantiations run shows the first, and lists all in its tooltip.
+  const byPlace = new Map<string, { hint: Hint; readings: Map<string, string> }>();
+  function add(kind: Hint['kind'], location: Location | undefined, trace: Trace, label?: string, full = label): void {
+    if (location?.path !== unit.path || label === undefined || full === undefined) return;
+    const key = kind + keyOf(location);
+    const { hint, readings } = byPlace.get(key) ?? { hint: { kind, location, label }, readings: new Map() };
+    const instance = trace.templateArguments.length > 0 ? `<${trace.templateArguments.join(', ')}>` : '';
+    if (!readings.has(full)) readings.set(full, `${trace.name}${instance}: ${full}`);
+    byPlace.set(key, { hint, readings });
+  }
+
+  for (const trace of traces) {
+    for (const wait of trace.waits) {
+      add('wait', statementOf(unit, wait.site), trace, waitLabel(wait, MOST_PLACES), waitLabel(wait, Infinity));
+    }
+    // Sizes that follow from guessed template arguments are nobody's sizes.
+    if (trace.guessedTemplate) continue;
+    for (const array of trace.shared) add('shared', unit.locate(array.at), trace, arrayLabel(array, trace));
+    if (trace.declaration.kernel && trace.shared.length > 0) {
+      add('shared', unit.locate(trace.declaration.nameAt), trace, totalLabel(trace, unit));
+    }
+  }
+  return [...byPlace.values()].map(({ hint, readings }) => ({ ...hint, tooltip: [...readings.values()].join('\n') }));
+}

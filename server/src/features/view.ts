@@ -1,0 +1,68 @@
+/** All that the editor shows of one analysed file, as plain data that crosses threads and outlives the syntax tree. */
+import type { FileReport, Location } from '../protocol/findings';
+import { disableForLine } from '../rules/suppressions';
+import type { Unit } from '../source/unit';
+import type { Target } from '../targets/architectures';
+import type { Trace } from '../trace/report';
+import { accessesOf, type SharedAccess } from './banks';
+import { hostReport, type Embedding } from './embedded/embedding';
+import { hintsOf, type Hint } from './hints';
+import { kernelGroups, type KernelGroup } from './lenses';
+
+export interface FileView {
+  report: FileReport;
+  /** Where the GPU code is: the whole file when there is no location. */
+  regions: { target: Target; location?: Location }[];
+  hints: Hint[];
+  accesses: SharedAccess[];
+  lenses: KernelGroup[];
+}
+
+export interface Analysed {
+  /** Absent for a file that holds no GPU code, or that was not checked. */
+  unit?: Unit;
+  traces: readonly Trace[];
+  report: FileReport;
+}
+
+function bareView(report: FileReport): FileView {
+  return { report, regions: [], hints: [], accesses: [], lenses: [] };
+}
+
+export function failedView(path: string, before: FileView | undefined, skipped: string): FileView {
+  const { dialect, target } = before?.report ?? {};
+  return bareView({ path, dialect, target, skipped, kernels: [], findings: [] });
+}
+
+export function viewOf({ unit, traces, report }: Analysed): FileView {
+  if (!unit || !report.dialect) return bareView(report);
+  return {
+    report,
+    regions: [{ target: unit.target }],
+    hints: hintsOf(unit, traces),
+    accesses: accessesOf(unit, traces),
+    lenses: kernelGroups(report.kernels.filter(({ path }) => path === report.path)),
+  };
+}
+
+/** A kernel in a string gets no lens, since only its host can launch it. */
+export function hostViewOf(path: string, parts: (Analysed & { embedding: Embedding })[]): FileView {
+  // A suppression has to be written inside the string, so it goes the way of the other fixes.
+  const silenceable = parts.map(({ embedding, report }) => {
+    const findings = report.findings.map((finding) => ({
+      ...finding,
+      fixes: [...finding.fixes, disableForLine(finding, embedding.file.text)],
+    }));
+    return { embedding, report: { ...report, findings } };
+  });
+  const view = bareView(hostReport(path, silenceable));
+  for (const { embedding, ...analysed } of parts) {
+    const { regions, hints, accesses } = viewOf(analysed);
+    const inHost = <T extends { location: Location }>(one: T) => ({ ...one, location: embedding.toHost(one.location) });
+    for (const { target } of regions)
+      view.regions.push(...embedding.literals.map((location) => ({ target, location })));
+    view.hints.push(...hints.map(inHost));
+    view.accesses.push(...accesses.map(inHost));
+  }
+  return view;
+}

@@ -1,0 +1,38 @@
+import type { CodeLens } from 'vscode-languageserver/node';
+import { shifted } from '../features/shift';
+import { KERNELS, type KernelRequest } from '../protocol/editor';
+import { rangeOf } from './convert';
+import type { Session } from './session';
+
+const COMMANDS = { Run: 'wavelint.run', Compile: 'wavelint.compile' };
+
+export function registerLenses(session: Session): void {
+  const { connection, files } = session;
+
+  connection.onCodeLens(({ textDocument: { uri } }) => {
+    const file = files.get(uri);
+    const open = session.openFile(uri);
+    if (!file?.stored || !open || !file.settings.lenses) return [];
+    const own = file.stored.view.lenses.flatMap(({ location, kernels }): CodeLens[] => {
+      const now = shifted(location, file.changes);
+      if (!now) return [];
+      const request: KernelRequest = { uri, line: now.line, kernels };
+      return Object.entries(COMMANDS).map(([title, command]) => ({
+        range: rangeOf(now),
+        command: {
+          title: title === 'Run' && kernels.length > 1 ? `Run one of ${kernels.length}` : title,
+          command,
+          arguments: [request],
+        },
+      }));
+    });
+    return own.length > 0 ? [...own, ...session.lensProviders.flatMap((provider) => provider(open))] : [];
+  });
+
+  connection.onRequest(KERNELS, async ({ uri }: { uri: string }): Promise<KernelRequest[]> => {
+    const groups = (await files.current(uri))?.lenses ?? [];
+    return groups
+      .map(({ location, kernels }) => ({ uri, line: location.line, kernels }))
+      .sort((a, b) => a.line - b.line);
+  });
+}

@@ -1,0 +1,102 @@
+/** The state of one connection, and the context that features register with. */
+import { join } from 'node:path';
+import type { CodeLens, Connection } from 'vscode-languageserver/node';
+import type { ClientOptions } from '../protocol/editor';
+import type { Finding } from '../protocol/findings';
+import type { Analysis } from '../workspace/workspace';
+import { Backlog, type Update } from './backlog';
+import type { CompletionProvider, OpenFile, ServerContext } from './context';
+import { Diagnostics } from './diagnostics';
+import { Files, type FileState } from './files';
+import { Jobs } from './jobs';
+import { Mirror } from './mirror';
+import { Results } from './results';
+import { Scheduler } from './scheduler';
+import { WorkerHost } from './worker/host';
+
+export class Session implements ServerContext {
+  options: ClientOptions = {};
+  roots: string[] = [];
+  readonly files = new Files();
+  readonly documents = this.files.documents;
+  readonly diagnostics: Diagnostics;
+  readonly results: Results;
+  readonly scheduler: Scheduler;
+  readonly jobs: Jobs;
+  readonly lensProviders: ((file: OpenFile) => CodeLens[])[] = [];
+  readonly codeCompletions: CompletionProvider[] = [];
+  readonly commentCompletions: CompletionProvider[] = [];
+
+  private readonly forWorker = new Backlog(() => this.everything());
+  /** Compiling and running need the syntax tree, which cannot leave the worker, so they get a workspace here. */
+  private readonly forJobs = new Backlog(() => this.everything());
+  private mirror: Promise<Mirror> | undefined;
+
+  constructor(readonly connection: Connection) {
+    this.diagnostics = new Diagnostics(connection, this.files);
+    this.results = new Results(connection, this.files, this.diagnostics);
+    this.jobs = new Jobs(connection, () => this.trusted());
+    this.scheduler = new Scheduler(new WorkerHost(join(__dirname, 'worker.js'), this.forWorker), (path, depth) => {
+      const file = this.files.atPath(path);
+      const version = file?.document.version ?? 0;
+      return (outcome) => file && this.results.receive(file, version, depth, outcome);
+    });
+  }
+
+  update(update: Update): void {
+    this.forWorker.add(update);
+    this.forJobs.add(update);
+  }
+
+  bufferOf({ path, document, settings }: FileState): Update {
+    return { kind: 'buffer', path, text: document.getText(), settings: settings.analysis };
+  }
+
+  private everything(): Update[] {
+    return [{ kind: 'roots', roots: this.roots }, ...this.files.all().map((file) => this.bufferOf(file))];
+  }
+
+  isUnserved({ document }: FileState): boolean {
+    return (this.options.unserved ?? ['metal']).includes(document.languageId);
+  }
+
+  trusted(): boolean {
+    return this.options.trusted === true;
+  }
+
+  pathOf: ServerContext['pathOf'] = (uri) => this.files.pathOf(uri);
+  uriOf: ServerContext['uriOf'] = (path) => this.files.uriOf(path);
+  onRequest: ServerContext['onRequest'] = (method, handler) => void this.connection.onRequest(method, handler);
+  onJob: ServerContext['onJob'] = (...job) => this.jobs.onJob(...job);
+  onLensCommand: ServerContext['onLensCommand'] = (...command) => this.jobs.onLensCommand(...command);
+
+  async analyse(uri: string): Promise<Analysis> {
+    if (!this.mirror) this.forJobs.restart();
+    const mirror = await (this.mirror ??= Mirror.create());
+    await this.files.get(uri)?.configured;
+    mirror.apply(this.forJobs.take());
+    return mirror.analyse(this.pathOf(uri), { depth: 'full', cancelled: () => false });
+  }
+
+  openFile(uri: string): OpenFile | undefined {
+    const { document, path, stored } = this.files.get(uri) ?? {};
+    const target = stored?.view.regions.find(({ location }) => !location)?.target;
+    return document && path && stored ? { document, path, report: stored.view.report, target } : undefined;
+  }
+
+  setFindings(source: string, uri: string, findings: Finding[]): void {
+    this.diagnostics.set(source, uri, findings);
+  }
+
+  addLenses(provider: (file: OpenFile) => CodeLens[]): void {
+    this.lensProviders.push(provider);
+  }
+
+  refreshLenses(): void {
+    this.results.refreshLenses();
+  }
+
+  addCompletions(provider: CompletionProvider, options?: { inComments: boolean }): void {
+    (options?.inComments ? this.commentCompletions : this.codeCompletions).push(provider);
+  }
+}
