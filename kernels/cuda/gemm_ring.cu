@@ -11,20 +11,20 @@ __device__ inline void copy_async_16(void* to, const void* from) {
 // snippet: kernel
 // @size    M=4096 N=4096 K=4096 BM=128 BN=128 BK=8 STAGES=3
 // @require M % BM == 0 && N % BN == 0 && K % BK == 0
-// @launch  grid=(N/BN, M/BM) block=128
+// @launch  grid=(N/BN, M/BM) block=256
 // @buffer  A[M,K] normal
 // @buffer  B[K,N] normal
 // @buffer  C[M,N] out
 // @flops   2*M*N*K
 // @check   gemm_ring_reference
-__global__ void __launch_bounds__(128, 2) gemm_ring(const float* A, const float* B, float* C, int M, int N, int K) {
+__global__ void __launch_bounds__(256, 2) gemm_ring(const float* A, const float* B, float* C, int M, int N, int K) {
   // snippet: body
-  // 128 threads compute one BM x BN tile of C[M,N] = A[M,K] * B[K,N].
+  // 256 threads compute one BM x BN tile of C[M,N] = A[M,K] * B[K,N].
   constexpr int BM = 128, BN = 128, BK = 8, STAGES = 3;
-  constexpr int VEC = 16 / sizeof(float), TM = BM / 8, TN = BN / 16;
-  static_assert(STAGES >= 2 && BK % VEC == 0 && BM % 8 == 0 && BN % (16 * VEC) == 0);
-  static_assert(BM * BK % (128 * VEC) == 0 && BK * BN % (128 * VEC) == 0, "every thread makes as many copies");
-  if (blockDim.x != 128 || M % BM || N % BN || K % BK) __trap();
+  constexpr int VEC = 16 / sizeof(float), TM = BM / 16, TN = BN / 16;
+  static_assert(STAGES >= 2 && BK % VEC == 0 && BM % 16 == 0 && BN % (16 * VEC) == 0);
+  static_assert(BM * BK % (256 * VEC) == 0 && BK * BN % (256 * VEC) == 0, "every thread makes as many copies");
+  if (blockDim.x != 256 || M % BM || N % BN || K % BK) __trap();
 
   struct __align__(16) Vector {
     float at[VEC];
@@ -37,11 +37,11 @@ __global__ void __launch_bounds__(128, 2) gemm_ring(const float* A, const float*
   auto issue = [&](int tile) {
     const size_t k0 = tile * BK;
     if (tile < tiles) {
-      for (int first = 0; first < BM * BK; first += 128 * VEC) {
+      for (int first = 0; first < BM * BK; first += 256 * VEC) {
         const unsigned i = first + threadIdx.x * VEC;
         copy_async_16(&As[tile % STAGES][i / BK][i % BK / VEC], &A[(m0 + i / BK) * K + k0 + i % BK]);
       }
-      for (int first = 0; first < BK * BN; first += 128 * VEC) {
+      for (int first = 0; first < BK * BN; first += 256 * VEC) {
         const unsigned i = first + threadIdx.x * VEC;
         copy_async_16(&Bs[tile % STAGES][i / BN][i % BN / VEC], &B[(k0 + i / BN) * N + n0 + i % BN]);
       }
@@ -60,23 +60,24 @@ __global__ void __launch_bounds__(128, 2) gemm_ring(const float* A, const float*
     __syncthreads();
     issue(tile + STAGES - 1);
 
+    // The compiler reads each b once and keeps it for all the rows.
 #pragma unroll
-    for (int k0 = 0; k0 < BK; k0 += VEC) {
-      Vector b[VEC][TN / VEC];
-      for (int k = 0; k < VEC; k++)
-        for (int j = 0; j < TN / VEC; j++) b[k][j] = Bs[tile % STAGES][k0 + k][j * 16 + tx];
+    for (int k0 = 0; k0 < BK; k0 += VEC)
 #pragma unroll
       for (int i = 0; i < TM; i++) {
-        const Vector a = As[tile % STAGES][i * 8 + ty][k0 / VEC];
+        const Vector a = As[tile % STAGES][i * 16 + ty][k0 / VEC];
+#pragma unroll
         for (int k = 0; k < VEC; k++)
-          for (int j = 0; j < TN; j++) acc[i][j] += a.at[k] * b[k][j / VEC].at[j % VEC];
+          for (int j = 0; j < TN / VEC; j++) {
+            const Vector b = Bs[tile % STAGES][k0 + k][j * 16 + tx];
+            for (int e = 0; e < VEC; e++) acc[i][j * VEC + e] += a.at[k] * b.at[e];
+          }
       }
-    }
   }
 
 #pragma unroll
   for (int i = 0; i < TM; i++)
-    for (int j = 0; j < TN; j++) C[(m0 + i * 8 + ty) * N + n0 + (j / VEC * 16 + tx) * VEC + j % VEC] = acc[i][j];
+    for (int j = 0; j < TN; j++) C[(m0 + i * 16 + ty) * N + n0 + (j / VEC * 16 + tx) * VEC + j % VEC] = acc[i][j];
   // end snippet
 }
 
