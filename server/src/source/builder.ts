@@ -9,6 +9,7 @@ import type { Macro } from './preprocess/macros';
 import { predefinedMacros } from './preprocess/prelude';
 import { preprocess } from './preprocess/preprocessor';
 import type { Unit } from './unit';
+import { isForeignHeader } from './vendor-headers';
 
 /** A unit, with what the workspace and the editor need beyond its declarations. */
 export interface SourceUnit extends Unit {
@@ -19,7 +20,7 @@ export interface SourceUnit extends Unit {
   /** The text of each `#error` that was reached. */
   readonly errors: readonly string[];
   /** The project's includes that were followed; `location` is that of the name. */
-  includes(): { location: Location; path: string }[];
+  includes(): { location: Location; name: string; path: string }[];
   /** The last `#define` of a name in the unit's files. */
   macro(name: string): { location: Location; text: string } | undefined;
 }
@@ -56,7 +57,7 @@ export class UnitBuilder {
     for (const { file, name, angled, probe } of includes) {
       if (probe) continue;
       if (file) files.set(file.path, file);
-      else if (!angled) missing.add(name);
+      else if (!angled && !isForeignHeader(name, true)) missing.add(name);
     }
     const current = (macro: Macro) =>
       macro.file && files.get(macro.file.path) === macro.file
@@ -82,8 +83,8 @@ export class UnitBuilder {
         return file && commentAboveLine(file, locator.locate({ ...span, end: span.start + 1 })!.line);
       },
       includes: () =>
-        includes.flatMap(({ from, start, end, file }) =>
-          file ? [{ location: from.locate(start, end), path: file.path }] : [],
+        includes.flatMap(({ from, start, end, name, file }) =>
+          file ? [{ location: from.locate(start, end), name, path: file.path }] : [],
         ),
       macro(name) {
         const macro = definitions.findLast((one) => one.name === name);

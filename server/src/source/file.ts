@@ -27,6 +27,8 @@ export class SourceFile {
   constructor(
     readonly path: string,
     readonly text: string,
+    /** The same for every path that leads to this file. */
+    readonly identity = path,
   ) {
     let total = 0;
     this.joined = text.replace(SPLICE, (splice, offset: number) => {

@@ -161,5 +161,5 @@ export class Preprocessor {
 }
 
 function onceKey(file: SourceFile): string {
-  return `#once ${file.path}`;
+  return `#once ${file.identity}`;
 }

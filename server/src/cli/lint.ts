@@ -1,0 +1,56 @@
+import type { Command } from 'commander';
+import type { FileReport } from '../protocol/findings';
+import type { Workspace } from '../workspace/workspace';
+import { fixFile } from './fix';
+import { addReportOptions, addSourceOptions, analyseOrFail, displayPath, openWorkspace, sourceFiles } from './options';
+import type { ReportOptions, SourceOptions } from './options';
+import { counted, plain } from './pretty';
+import { EXIT, printReports } from './reports';
+
+interface LintOptions extends SourceOptions, ReportOptions {
+  fix?: boolean;
+  verbose?: boolean;
+}
+
+export function addLintCommand(program: Command): void {
+  const command = program
+    .command('lint')
+    .description('check kernels for data used while its load or copy is in flight')
+    .argument('<path...>', 'files, and folders to search');
+  addReportOptions(addSourceOptions(command))
+    .option('--fix', 'apply the safe fixes, and report what is left')
+    .option('--verbose', 'say why each partly checked kernel is so')
+    .action(lint);
+}
+
+async function lint(paths: string[], options: LintOptions): Promise<void> {
+  const files = sourceFiles(paths);
+  const workspace = await openWorkspace(paths, options);
+  const reportsOf = () => files.map(({ path }) => analyseOrFail(workspace, path).report);
+  let reports = reportsOf();
+  const { fixed, failed } = options.fix ? fixAll(workspace, reports) : { fixed: 0, failed: 0 };
+  // A fix in a header changes what its includers do.
+  if (fixed) reports = reportsOf();
+  printReports(
+    reports.filter(({ dialect, skipped }, index) => dialect ?? skipped ?? files[index]!.named),
+    options,
+  );
+  if (failed) process.exitCode = EXIT.failed;
+}
+
+function fixAll(workspace: Workspace, reports: readonly FileReport[]): { fixed: number; failed: number } {
+  const outcome = { fixed: 0, failed: 0 };
+  for (const { path, findings } of reports) {
+    if (!findings.some(({ fixes }) => fixes.some(({ safe }) => safe))) continue;
+    const tell = (message: string) => console.error(plain(`${displayPath(path)}: ${message}`));
+    try {
+      const applied = fixFile(workspace, workspace.analyse(path));
+      if (applied) tell(`applied ${counted(applied, 'fix', 'fixes')}`);
+      outcome.fixed += applied;
+    } catch (error) {
+      tell(`not fixed, and left as it was: ${(error as Error).message}`);
+      outcome.failed++;
+    }
+  }
+  return outcome;
+}

@@ -1,0 +1,106 @@
+/** The options, and the way from paths to files, that the commands share. */
+import { relative, resolve, sep } from 'node:path';
+import { InvalidArgumentError, Option, type Command } from 'commander';
+import type { Problem } from '../config/project-file';
+import { settingsSchema, type SettingsInput } from '../config/schema';
+import { validate } from '../config/validate';
+import { isSourceName } from '../source/dialect';
+import { filesBelow, isWithin } from '../workspace/folders';
+import { identityOf, statOf } from '../workspace/store';
+import { Workspace, type Analysis } from '../workspace/workspace';
+
+export interface SourceOptions {
+  target?: string[];
+  dialect?: SettingsInput['dialect'];
+  includePath?: string[];
+  define?: string[];
+  rule?: SettingsInput['rules'];
+}
+
+/** Checks a flag's value against the schema of the setting that it gives. */
+function checked(input: Record<string, unknown>): SettingsInput {
+  const { value, faults } = validate(settingsSchema, input);
+  if (faults[0]) throw new InvalidArgumentError(faults[0].message);
+  return value;
+}
+
+const listOf =
+  (setting: string, separator?: string) =>
+  (value: string, earlier: string[] = []) => {
+    const values = separator ? value.split(separator) : [value];
+    checked({ [setting]: values });
+    return [...earlier, ...values];
+  };
+
+export function addSourceOptions(command: Command): Command {
+  return command
+    .option('--target <name>', 'gfx942, sm_90a, metal3.1, ...; one for each dialect', listOf('target', ','))
+    .option('--dialect <name>', 'read GPU code as cuda, hip or metal', (dialect) => checked({ dialect }).dialect)
+    .option('-I, --include-path <folder>', 'search this folder for includes', listOf('includePaths'))
+    .option('-D, --define <name[=value]>', 'define a macro', listOf('defines'))
+    .option('--rule <id=level>', 'error, warning, information or off', (value, earlier: SettingsInput['rules']) => {
+      const [id = '', level = ''] = value.split('=');
+      return { ...earlier, ...checked({ rules: { [id]: level } }).rules };
+    });
+}
+
+export interface ReportOptions {
+  format: 'pretty' | 'json' | 'sarif';
+  failOn: 'error' | 'warning' | 'information';
+}
+
+export function addReportOptions(command: Command): Command {
+  return command
+    .addOption(new Option('--format <format>', 'how to print').choices(['pretty', 'json', 'sarif']).default('pretty'))
+    .addOption(
+      new Option('--fail-on <severity>', 'the least severity that gives exit code 1')
+        .choices(['error', 'warning', 'information'])
+        .default('error'),
+    );
+}
+
+export function openWorkspace(
+  paths: readonly string[],
+  options: SourceOptions,
+  more: SettingsInput = {},
+): Promise<Workspace> {
+  const { target, dialect, includePath: includePaths, define: defines, rule: rules } = options;
+  // Where no repository marks a file's project, it is the current folder or else the one that was named.
+  const folders = paths.filter((path) => statOf(path)?.isDirectory() && !isWithin(process.cwd(), resolve(path)));
+  return Workspace.open({
+    roots: ['.', ...folders],
+    flags: { target, dialect, includePaths, defines, rules, ...more },
+  });
+}
+
+/** Each file once, however many paths lead to it. One that was not `named` was found in a folder. */
+export function sourceFiles(paths: readonly string[]): { path: string; named: boolean }[] {
+  const files = new Map<string, { path: string; named: boolean }>();
+  for (const given of paths) {
+    const path = resolve(given);
+    const stat = statOf(path);
+    if (!stat) throw new Error(`${given}: no such file or folder`);
+    if (!stat.isDirectory() && !stat.isFile()) throw new Error(`${given} is neither a file nor a folder`);
+    for (const file of stat.isFile() ? [path] : filesBelow(path, isSourceName).sort()) {
+      const identity = identityOf(file);
+      if (stat.isFile() || !files.has(identity)) files.set(identity, { path: file, named: stat.isFile() });
+    }
+  }
+  return [...files.values()];
+}
+
+/** From the current folder when it is below that, and with forward slashes. */
+export function displayPath(path: string): string {
+  return (isWithin(process.cwd(), path) ? relative(process.cwd(), path) : path).split(sep).join('/');
+}
+
+function describe({ message, location }: Problem): string {
+  return location ? `${displayPath(location.path)}:${location.line}:${location.column}: ${message}` : message;
+}
+
+/** A run with half its settings would pass or fail for the wrong reasons, so a mistake in them ends it. */
+export function analyseOrFail(workspace: Workspace, path: string): Analysis {
+  const analysis = workspace.analyse(path);
+  if (analysis.problems.length) throw new Error(analysis.problems.map(describe).join('\nwavelint: '));
+  return analysis;
+}

@@ -1,0 +1,51 @@
+import type { FileReport, Finding, Location } from '../protocol/findings';
+import { displayPath, type ReportOptions } from './options';
+import { prettyReports } from './pretty';
+import { sarifLog } from './sarif';
+
+export const EXIT = { clean: 0, findings: 1, failed: 2 } as const;
+
+/** Of the JSON output; keys are only ever added within a version. */
+const JSON_VERSION = 1;
+const SEVERITIES = ['error', 'warning', 'information'];
+
+/** A finding in a header that several of the files include is kept once, under the header if that was checked too. */
+function withoutRepeats(reports: readonly FileReport[]): FileReport[] {
+  const keyOf = ({ path, line, column, rule, message }: Finding) => JSON.stringify([path, line, column, rule, message]);
+  const seen = new Set(reports.flatMap(({ path, findings }) => findings.filter((one) => one.path === path).map(keyOf)));
+  return reports.map((report) => ({
+    ...report,
+    findings: report.findings.filter((one) => one.path === report.path || seen.size < seen.add(keyOf(one)).size),
+  }));
+}
+
+function forDisplay(report: FileReport): FileReport {
+  const shown = <T extends Pick<Location, 'path'>>(place: T): T => ({ ...place, path: displayPath(place.path) });
+  return {
+    ...shown(report),
+    kernels: report.kernels.map(shown),
+    findings: report.findings.map((finding) => ({
+      ...shown(finding),
+      related: finding.related.map(shown),
+      fixes: finding.fixes.map((fix) => ({ ...fix, edits: fix.edits.map(shown) })),
+    })),
+  };
+}
+
+/** A finding that fails the run counts for more than a file that could not be checked. */
+export function exitCodeOf(reports: readonly FileReport[], failOn: ReportOptions['failOn']): number {
+  const fails = ({ severity }: Finding) => SEVERITIES.indexOf(severity) <= SEVERITIES.indexOf(failOn);
+  if (reports.some(({ findings }) => findings.some(fails))) return EXIT.findings;
+  return reports.some(({ skipped }) => skipped) ? EXIT.failed : EXIT.clean;
+}
+
+/** Prints reports whose paths are absolute, and sets the exit code. */
+export function printReports(all: readonly FileReport[], options: ReportOptions & { verbose?: boolean }): void {
+  const reports = withoutRepeats(all).map(forDisplay);
+  if (options.format === 'pretty') process.stdout.write(prettyReports(reports, options.verbose));
+  else {
+    const output = options.format === 'json' ? { version: JSON_VERSION, files: reports } : sarifLog(reports);
+    process.stdout.write(`${JSON.stringify(output, null, 2)}\n`);
+  }
+  process.exitCode = exitCodeOf(reports, options.failOn);
+}

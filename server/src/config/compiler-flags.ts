@@ -1,0 +1,44 @@
+import { basename, resolve } from 'node:path';
+import { TARGETS } from '../targets/architectures';
+import type { SettingsInput } from './schema';
+
+/** What a compiler's command line says about how a file reads. Paths come out absolute. */
+export function readCompilerFlags(words: readonly string[], directory: string): SettingsInput {
+  const includePaths: string[] = [];
+  const forcedIncludes: string[] = [];
+  let defines: string[] = [];
+  const target: string[] = [];
+  let dialect: SettingsInput['dialect'];
+
+  for (let index = 0; index < words.length; index++) {
+    const word = words[index]!;
+    const [, flag, attached] = FLAG.exec(word) ?? [];
+    if (!flag) continue;
+    const value = attached || (words[++index] ?? '');
+    if (/^(?:-I|-iquote|--include-path)$/.test(flag)) includePaths.push(resolve(directory, value));
+    else if (flag === '-include' || flag === '--pre-include') forcedIncludes.push(resolve(directory, value));
+    else if (flag === '-D' || flag === '--define-macro') defines.push(value);
+    else if (flag === '-U') defines = defines.filter((define) => define.split(/[=(]/)[0] !== value);
+    else if (flag === '-x') dialect = value === 'hip' ? 'hip' : value === 'cu' || value === 'cuda' ? 'cuda' : dialect;
+    else target.push(...targetsIn(value));
+  }
+  const compiler = basename(words[0]?.replaceAll('\\', '/') ?? '');
+  if (/^nvcc\b/.test(compiler)) dialect ??= 'cuda';
+  else if (/^hipcc\b/.test(compiler)) dialect ??= 'hip';
+  // Of several chips the newest, which reaches the most code; a later target wins.
+  const order = TARGETS.map(({ name }) => name);
+  target.sort((a, b) => order.indexOf(a) - order.indexOf(b));
+  return { includePaths, forcedIncludes, defines, target, dialect };
+}
+
+const FLAG = new RegExp(
+  '^(-[IDU]|-iquote|-x(?=$|hip|cu)|(?:-include|--pre-include|--include-path|--define-macro|-arch|--gpu-architecture' +
+    '|-gencode|--generate-code|--offload-arch|--cuda-gpu-arch|--amdgpu-target|-std)(?=$|=))=?(.*)$',
+  's',
+);
+
+/** The known targets that a value such as `arch=compute_90a,code=sm_90a` or `gfx942:xnack-` names. */
+function targetsIn(value: string): string[] {
+  const names = value.replaceAll('compute_', 'sm_').match(/sm_\d+a?|gfx[\da-f]+|metal\d\.\d/g) ?? [];
+  return names.filter((name) => TARGETS.some((target) => target.name === name));
+}

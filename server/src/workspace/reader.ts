@@ -1,0 +1,221 @@
+import { dirname, resolve } from 'node:path';
+import { Configuration, readEditorSettings, type Configured } from '../config/configuration';
+import type { Problem } from '../config/project-file';
+import type { SettingsInput } from '../config/schema';
+import type { Settings } from '../config/settings';
+import type { Dialect } from '../protocol/findings';
+import { UnitBuilder, type SourceUnit } from '../source/builder';
+import { detectDialect, isHeaderName, type Verdict } from '../source/dialect';
+import { evidenceOf } from '../source/evidence';
+import type { SourceFile } from '../source/file';
+import { LimitError } from '../source/limits';
+import { assumedTarget } from '../targets/architectures';
+import { isWithin } from './folders';
+import { rankIncluders } from './includers';
+import { IncludeFinder } from './includes';
+import { FileStore, identityOf } from './store';
+
+export interface WorkspaceOptions {
+  /** The folders that are open. A file's own repository is searched for includes whether or not it is in one. */
+  roots?: readonly string[];
+  /** From the command line; paths count from the current folder. */
+  flags?: SettingsInput;
+}
+
+/** A file as far as it can be understood without tracing. */
+export interface Reading extends Configured {
+  /** Absolute. */
+  path: string;
+  /** Absent for ordinary C++, an excluded file, and one that is `skipped`. */
+  unit?: SourceUnit;
+  dialect?: Dialect;
+  /** Completes "not checked, because". */
+  skipped?: string;
+}
+
+const INCLUDERS_TRIED = 4;
+const DATABASE_BYTES = 256 << 20;
+
+export function reasonOf(error: unknown): string {
+  if (error instanceof LimitError) return error.message;
+  const { code, path, message } = error as NodeJS.ErrnoException;
+  if (code && path) return `${path} cannot be read (${code})`;
+  if (error instanceof RangeError && message.includes('call stack')) return 'it is nested too deep';
+  return `Wavelint failed on it: ${error instanceof Error ? message : String(error)}`;
+}
+
+/** From paths to units: buffers over disk, settings, includes, dialects, and the includers of headers. */
+export class Reader {
+  private readonly store = new FileStore();
+  private readonly unsaved = new Set<string>();
+  private readonly finder = new IncludeFinder(this.store, this.unsaved);
+  private readonly configuration = new Configuration((path) => this.store.consult(path, DATABASE_BYTES));
+  private readonly builder = new UnitBuilder();
+  private readonly flags: SettingsInput;
+  private roots: string[] = [];
+  private readonly editorSettings = new Map<string, ReturnType<typeof readEditorSettings>>();
+  /** The includers of headers that are being edited. Typing in a header does not change who includes it. */
+  private readonly ranked = new Map<string, { key: string; includers: string[] }>();
+  /** For each buffer, the identities of the files that its last reading took in. */
+  private readonly dependencies = new Map<string, ReadonlySet<string>>();
+
+  constructor({ roots = [], flags = {} }: WorkspaceOptions = {}) {
+    this.flags = flags;
+    this.setRoots(roots);
+  }
+
+  setRoots(roots: readonly string[]): void {
+    this.roots = roots.map((root) => resolve(root));
+    this.finder.setRoots(this.roots);
+    this.ranked.clear();
+  }
+
+  /** The editor's `wavelint` object as it sent it: for a file, for all below a folder, or with no path for everything. */
+  setEditorSettings(raw: unknown, path?: string): void {
+    this.editorSettings.set(path === undefined ? '' : resolve(path), readEditorSettings(raw));
+    this.ranked.clear();
+  }
+
+  /** The file need not exist on disk. */
+  setBuffer(path: string, text: string): void {
+    const absolute = resolve(path);
+    this.unsaved.add(absolute);
+    this.store.setBuffer(absolute, text);
+    this.changed(absolute, false);
+  }
+
+  closeBuffer(path: string): void {
+    const absolute = resolve(path);
+    this.unsaved.delete(absolute);
+    this.store.setBuffer(absolute, undefined);
+    for (const map of [this.editorSettings, this.dependencies, this.ranked]) map.delete(absolute);
+    this.changed(absolute, false);
+  }
+
+  /** A file or folder was written, made or deleted on disk. */
+  fileChanged(path: string): void {
+    this.store.touch(resolve(path));
+    this.changed(resolve(path), true);
+  }
+
+  /** The other buffers whose last reading took in this file, and which are to be analysed again when it changes. */
+  dependents(path: string): string[] {
+    const absolute = resolve(path);
+    const identity = identityOf(absolute);
+    return [...this.dependencies]
+      .filter(([other, read]) => other !== absolute && read.has(identity))
+      .map(([other]) => other);
+  }
+
+  /** The mistakes in a wavelint.json, saved or not. */
+  problemsOf(path: string): Problem[] {
+    this.store.refresh();
+    const file = this.store.consult(resolve(path));
+    return file ? this.configuration.problemsOf(file) : [];
+  }
+
+  /** Never throws: what goes wrong with a file is its `skipped`. */
+  read(given: string): Reading {
+    const path = resolve(given);
+    this.store.refresh();
+    const reading: Reading = { path, ...this.configure(path) };
+    try {
+      if (!reading.settings.excluded) this.readUnit(reading);
+    } catch (error) {
+      reading.skipped = reasonOf(error);
+    }
+    if (this.unsaved.has(path) && !reading.skipped)
+      this.dependencies.set(path, new Set(Array.from(reading.unit?.files.values() ?? [], (file) => file.identity)));
+    return reading;
+  }
+
+  private changed(path: string, onDisk: boolean): void {
+    this.finder.update(path, onDisk);
+    for (const header of this.ranked.keys()) if (header !== path) this.ranked.delete(header);
+  }
+
+  private configure(path: string): Configured {
+    const longest = (folders: Iterable<string>) =>
+      [...folders].filter((folder) => isWithin(folder, path)).sort((a, b) => b.length - a.length)[0];
+    const editor = this.editorSettings.get(longest(this.editorSettings.keys()) ?? '');
+    const { settings, problems } = this.configuration.of(path, [
+      { input: editor?.input ?? {}, base: longest(this.roots) ?? dirname(path) },
+      { input: this.flags, base: process.cwd() },
+    ]);
+    return { settings, problems: [...problems, ...(editor?.problems ?? [])] };
+  }
+
+  private readUnit(reading: Reading): void {
+    const { path, settings } = reading;
+    const file = this.store.open(path);
+    if (!file) throw new LimitError('there is no such file');
+    const verdict = this.verdictOf(file, settings);
+    if (!verdict) return;
+    reading.dialect = verdict.dialect;
+    if (file.text.slice(0, 4096).includes('\0')) throw new LimitError('it is not text');
+    const { unit, settings: used } = (isHeaderName(path) && this.inContext(file, verdict, settings)) || {
+      unit: this.build(file, verdict.dialect, settings),
+      settings,
+    };
+    Object.assign(reading, { unit, dialect: unit.target.dialect, settings: used });
+  }
+
+  private verdictOf(file: SourceFile, { targets, includePaths, dialect }: Settings): Verdict | undefined {
+    const preferred = targets.hip && !targets.cuda ? 'hip' : undefined;
+    const verdict = detectDialect(file, this.finder.sources(includePaths), preferred);
+    // CUDA and HIP can be one source built two ways; Metal is another language.
+    const overridden = verdict && dialect && (!verdict.certain || (dialect !== 'metal' && verdict.dialect !== 'metal'));
+    return overridden ? { dialect, certain: true } : verdict;
+  }
+
+  private inContext(
+    header: SourceFile,
+    verdict: Verdict,
+    own: Settings,
+  ): { unit: SourceUnit; settings: Settings } | undefined {
+    let tried = 0;
+    for (const path of this.includersOf(header, own)) {
+      if (tried === INCLUDERS_TRIED) break;
+      try {
+        const root = this.store.open(path);
+        const theirs = this.configure(path).settings;
+        const dialect = root && this.verdictOf(root, theirs)?.dialect;
+        if (!dialect || (verdict.certain && dialect !== verdict.dialect)) continue;
+        tried++;
+        // The includer says how the text reads, and the header's own settings what is made of it.
+        const settings = {
+          ...theirs,
+          rules: own.rules,
+          excluded: false,
+          targets: { ...own.targets, ...theirs.targets },
+        };
+        const unit = this.build(root, dialect, settings, header);
+        if (unit.files.has(header.path)) return { unit, settings };
+      } catch {
+        // What is wrong with an includer is reported for the includer.
+        tried++;
+      }
+    }
+    return undefined;
+  }
+
+  private includersOf(header: SourceFile, { includePaths }: Settings): string[] {
+    const key = [...evidenceOf(header).templates, ...includePaths].join('\n');
+    const known = this.ranked.get(header.path);
+    if (known?.key === key) return known.includers;
+    const projects = this.finder.projectsOf(header.path);
+    const includers = rankIncluders(header, projects, this.store, this.finder.sources(includePaths));
+    if (this.unsaved.has(header.path)) this.ranked.set(header.path, { key, includers });
+    return includers;
+  }
+
+  private build(root: SourceFile, dialect: Dialect, settings: Settings, subject = root): SourceUnit {
+    return this.builder.build(root, {
+      target: settings.targets[dialect] ?? assumedTarget(dialect),
+      sources: this.finder.sources(settings.includePaths, subject),
+      defines: settings.defines,
+      forced: settings.forcedIncludes.flatMap((path) => this.store.open(path) ?? []),
+      path: subject.path,
+    });
+  }
+}
