@@ -5,6 +5,8 @@ import { fileTable, type Listing, type ListingLine, type Origin } from './listin
 export interface AmdLine extends ListingLine {
   /** It came from an asm statement. */
   inline: boolean;
+  /** The raw line at which that statement begins. */
+  statement: number | undefined;
 }
 
 export interface AmdFunction {
@@ -27,13 +29,13 @@ export function readAmdAssembly(text: string): AmdAssembly {
   const places: (Omit<Origin, 'caller'> | undefined)[] = [];
   let place: (typeof places)[number];
   let current: AmdFunction | undefined;
-  let inline = false;
+  let statement: number | undefined;
   // A kernel's descriptor stands between its last instruction and its end label.
   let inDescriptor = false;
 
   for (const [index, raw] of text.split(/\r?\n/).entries()) {
     const show = (shown: string, from?: typeof place) => {
-      const line = { text: shown, rawLine: index + 1, inline, origin: undefined };
+      const line = { text: shown, rawLine: index + 1, inline: statement !== undefined, statement, origin: undefined };
       places[assembly.lines.length] = from;
       assembly.lines.push(line);
       current?.lines.push(line);
@@ -47,9 +49,9 @@ export function readAmdAssembly(text: string): AmdAssembly {
       place = undefined;
       inDescriptor = false;
     } else if (raw.startsWith('\t;;#ASM')) {
-      inline = raw.includes('START');
+      statement = raw.includes('START') ? index + 1 : undefined;
       show(raw, place);
-    } else if (inline) {
+    } else if (statement !== undefined) {
       if (raw.trim()) show(raw.trimEnd().replace(/^\s*/, '\t'), place);
     } else if (raw.startsWith('\t.')) {
       const loc = LOC.exec(raw);

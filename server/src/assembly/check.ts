@@ -20,8 +20,8 @@ export interface FunctionCheck {
   symbol: string;
   touches: EarlyTouch[];
   strictWaits: StrictWait[];
-  /** The loads of asm statements that were followed. */
-  asmLoads: Step[];
+  /** It calls a function that was not inlined. */
+  calls: boolean;
   /** Why the function was only partly checked. */
   reasons: string[];
 }
@@ -34,9 +34,10 @@ function touchedLoads(code: Code) {
   let escapes = false;
   flow(code, (step, block, claims) => {
     const returns = controlOf(step) === 'indirect' && step.target === undefined;
-    for (const { operation: load } of claims) {
+    for (const claim of claims) {
+      const load = claim.operation;
       if (!load?.destination) continue;
-      if (touchOf(step, block, load, code.family)) touches.set(load, (touches.get(load) ?? new Set<Step>()).add(step));
+      if (touchOf(step, block, claim, code.family)) touches.set(load, (touches.get(load) ?? new Set<Step>()).add(step));
       escapes ||= returns && load.line.inline;
     }
   });
@@ -45,14 +46,14 @@ function touchedLoads(code: Code) {
 
 export function checkFunction({ symbol, lines }: AmdFunction, family: AmdFamily): FunctionCheck {
   const { steps, reasons } = readSteps(lines, family);
-  const asmLoads = steps.filter((step) => step.destination && step.line.inline);
+  const calls = steps.some((step) => controlOf(step) === 'call');
   const plain: Code = { family, steps, graph: graphOf(steps) };
   const first = touchedLoads(plain);
   // What could not be followed may hold a wait.
   const understood = !reasons.length;
   if (first.escapes) reasons.push('a function that was not inlined returns with an asm load in flight');
   if (!first.touches.size) {
-    return { symbol, touches: [], strictWaits: reasons.length ? [] : strictWaits(plain), asmLoads, reasons };
+    return { symbol, touches: [], strictWaits: reasons.length ? [] : strictWaits(plain), calls, reasons };
   }
 
   const graph = feasibleGraph(steps, plain.graph);
@@ -67,5 +68,5 @@ export function checkFunction({ symbol, lines }: AmdFunction, family: AmdFamily)
     const others = [...all].filter((step) => step !== witness.step);
     return [{ ...witness, load, others, certain: understood && plausible }];
   });
-  return { symbol, touches, strictWaits: [], asmLoads, reasons };
+  return { symbol, touches, strictWaits: [], calls, reasons };
 }

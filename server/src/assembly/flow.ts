@@ -1,5 +1,5 @@
 /** Carries the wait counters along every path of a graph. */
-import { countersOf, type Counts } from '../targets/amd-counters';
+import { countersOf, type CounterUse, type Counts } from '../targets/amd-counters';
 import type { AmdFamily } from '../targets/architectures';
 import { Counters, type Claim } from '../trace/ledger/counters';
 import { controlOf, type Block, type Graph } from './graph';
@@ -39,17 +39,19 @@ export function countsOf(step: Step, family: AmdFamily): Counts | undefined {
   return Object.fromEntries(Object.entries(step.effect.counts).map(([counter, count]) => [counter, count ?? 0]));
 }
 
-/** Two loads of one in-order kind land in order, except that gfx12 may write vector loads' data in any order. */
-function landsAfter(later: Step, load: Step, family: AmdFamily): boolean {
-  if (later.effect.type !== 'memory' || load.effect.type !== 'memory') return false;
-  const { kind } = load.effect;
-  if (later.effect.kind !== kind) return false;
-  return kind === 'lds' || ((kind === 'vector-load' || kind === 'sample') && !family.startsWith('gfx12'));
+/** Loads of one in-order kind land in order, except that gfx12 may write vector loads' data in any order. */
+function landsAfter({ effect: later }: Step, { effect: load }: Step, use: CounterUse, family: AmdFamily): boolean {
+  if (later.type !== 'memory' || load.type !== 'memory') return false;
+  if (later.kind === 'lds') return load.kind === 'lds';
+  // The half of a flat load that goes to memory is a vector load.
+  const kind = load.kind === 'flat-load' && use.counter === 'vmcnt' ? 'vector-load' : load.kind;
+  return later.kind === kind && (kind === 'vector-load' || kind === 'sample') && !family.startsWith('gfx12');
 }
 
 /** How a step touches the destination of a load that is in flight. */
-export function touchOf(step: Step, block: Block, load: Step, family: AmdFamily): Touch | undefined {
-  const pending = load.destination;
+export function touchOf(step: Step, block: Block, claim: Claims[number], family: AmdFamily): Touch | undefined {
+  const load = claim.operation;
+  const pending = load?.destination;
   if (!pending || (!isActive(step, block) && !isScalar(pending))) return undefined;
   for (const read of step.reads) {
     const registers = overlap(read, pending);
@@ -60,7 +62,7 @@ export function touchOf(step: Step, block: Block, load: Step, family: AmdFamily)
     if (registers) return { how: 'overwrites', registers };
   }
   const registers = step.destination && overlap(step.destination, pending);
-  return registers && !landsAfter(step, load, family) ? { how: 'overwrites', registers } : undefined;
+  return registers && !landsAfter(step, load, claim.use, family) ? { how: 'overwrites', registers } : undefined;
 }
 
 /** Keeps, for each operation, the state in which a wait is least likely to cover it. Returns whether `into` changed. */

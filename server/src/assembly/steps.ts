@@ -57,11 +57,33 @@ function halvesOf(operand: string | undefined, only?: 'l' | 'h'): Halves[] {
   });
 }
 
+/**
+ * Some instructions name a pair of registers and use one. The compiler leaves the other to hold anything, another
+ * load's destination included.
+ */
+function usedPart({ mnemonic, modifiers }: AmdInstruction, operand: number, halves: Halves): Halves {
+  const [first, last] = halves;
+  if (last - first !== 3) return halves;
+  const [low, high]: [Halves, Halves] = [
+    [first, first + 1],
+    [first + 2, last],
+  ];
+  // A 32-bit multiply-add is made with the 64-bit instruction, whose upper result is then dropped.
+  if (/^v_mad_(?:co_|nc_)?[iu]64_[iu]32/.test(mnemonic)) return low;
+  if (!/^v_pk_\w+_[fb]32$/.test(mnemonic)) return halves;
+  const selects = (name: string, usual: string) =>
+    (modifiers.get(name)?.match(/[01]/g)?.[operand - 1] ?? usual) === '1';
+  const forLow = selects('op_sel', '0');
+  const forHigh = mnemonic === 'v_pk_mov_b32' ? forLow : selects('op_sel_hi', '1');
+  return forLow !== forHigh ? halves : forLow ? high : low;
+}
+
 function decode(syntax: AmdInstruction, family: AmdFamily): Decoded {
   const effect = describeAmd(syntax, family);
   const at = (indexes: number[]) => indexes.flatMap((index) => halvesOf(syntax.operands[index]));
   if (effect.type === 'other') {
-    return { syntax, effect, reads: at(effect.reads), writes: at(effect.writes), destination: undefined };
+    const reads = effect.reads.flatMap((index) => at([index]).map((halves) => usedPart(syntax, index, halves)));
+    return { syntax, effect, reads, writes: at(effect.writes), destination: undefined };
   }
   if (effect.type !== 'memory') return { syntax, effect, reads: [], writes: [], destination: undefined };
   const { address, data, lds, half } = effect;

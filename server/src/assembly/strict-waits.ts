@@ -52,10 +52,10 @@ export function strictWaits(code: Code): StrictWait[] {
         result.atWaits.set(step, [...(result.atWaits.get(step) ?? []), ...claims.map((claim) => ({ ...claim }))]);
       }
       const fence = isFence(step);
-      for (const { operation } of claims) {
-        if (!operation) continue;
-        if (fence) result.atFences.add(step.index * steps.length + operation.index);
-        if (touchOf(step, block, operation, family)) result.touched = true;
+      for (const claim of claims) {
+        if (!claim.operation) continue;
+        if (fence) result.atFences.add(step.index * steps.length + claim.operation.index);
+        if (touchOf(step, block, claim, family)) result.touched = true;
       }
     };
     flow(code, visit, rewritten);
@@ -63,12 +63,13 @@ export function strictWaits(code: Code): StrictWait[] {
   }
 
   /** Whether the straight code after a wait needs this claim retired, before the next wait on its counter. */
-  function neededAfter(wait: Step, { operation, use }: Claims[number]): boolean {
+  function neededAfter(wait: Step, claim: Claims[number]): boolean {
+    const { operation, use } = claim;
     if (!operation?.destination || !operation.line.inline || use.order === undefined) return true;
     for (let at = wait.index + 1; at < steps.length; at++) {
       const step = steps[at]!;
       if (step.effect.type === 'wait' && use.counter in step.effect.counts) return false;
-      if (isFence(step) || touchOf(step, graph[0]!, operation, family)) return true;
+      if (isFence(step) || touchOf(step, graph[0]!, claim, family)) return true;
       if (controlOf(step)) return false;
     }
     return false;

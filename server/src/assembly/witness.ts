@@ -28,7 +28,7 @@ interface Position {
 function search(
   { family, steps }: Code,
   starts: Position[],
-  stops: (step: Step, block: Block, retires: boolean) => boolean,
+  stops: (step: Step, block: Block, claims: Claims) => boolean,
 ): Position | undefined {
   const seen = new Map<Block, Set<string>>();
   const queue = [...starts];
@@ -36,11 +36,11 @@ function search(
     const wave = waveWith(family, claims);
     for (; at < block.end && wave.claims.length; at++) {
       const step = steps[at]!;
-      if (stops(step, block, false)) return { block, at, claims: wave.claims, branches, lastWait };
+      if (stops(step, block, wave.claims)) return { block, at, claims: wave.claims, branches, lastWait };
       const counts = countsOf(step, family);
       if (counts) {
         if (step.line.inline || wave.claims.some(({ use }) => use.counter in counts)) lastWait = step;
-        if (wave.wait(counts).length && stops(step, block, true)) return { block, at, claims: [], branches, lastWait };
+        if (wave.wait(counts).length && stops(step, block, [])) return { block, at, claims: [], branches, lastWait };
       } else if (step.effect.type === 'memory') {
         wave.issue(undefined, step.effect.uses);
         wave.claims = wave.claims.filter((claim) => claim.operation);
@@ -68,15 +68,17 @@ export function witnessOf(code: Code, load: Step): Witness | undefined {
   const starts = code.graph
     .filter((block) => block.start <= load.index && load.index < block.end && isActive(load, block))
     .map((block) => ({ block, at: load.index + 1, claims, branches: [], lastWait: undefined }));
-  const found = search(code, starts, (step, block) => Boolean(touchOf(step, block, load, code.family)));
+  const touchIn = (step: Step, block: Block, pending: Claims) =>
+    pending.map((claim) => touchOf(step, block, claim, code.family)).find(Boolean);
+  const found = search(code, starts, (step, block, pending) => Boolean(touchIn(step, block, pending)));
   if (!found) return undefined;
   const step = code.steps[found.at]!;
   return {
-    ...touchOf(step, found.block, load, code.family)!,
+    ...touchIn(step, found.block, found.claims)!,
     step,
     needs: found.claims.map(({ use, younger }) => [use.counter, younger]),
     branches: found.branches,
     shortWait: found.lastWait,
-    lateWait: search(code, [found], (_step, _block, retires) => retires)?.lastWait,
+    lateWait: search(code, [found], (_step, _block, pending) => !pending.length)?.lastWait,
   };
 }

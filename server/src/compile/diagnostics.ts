@@ -35,6 +35,8 @@ const DURING =
 const SUMMARY = /^(?:Ptx assembly aborted|too many errors emitted|cannot specify|.* command failed with exit code)/;
 /** Apple's run-time compiler puts its first message on the line of its own preamble. */
 const PREAMBLE = /^.*?(?=\bprogram_source:\d)/;
+/** LLVM's back end puts the place after the severity. */
+const BACK_END = /^(error|warning): ([^\s<].*?:[1-9]\d*:\d+:)/;
 
 export function parseDiagnostics(output: string): Diagnostic[] {
   const diagnostics: Diagnostic[] = [];
@@ -60,7 +62,7 @@ export function parseDiagnostics(output: string): Diagnostic[] {
 
   let previous = '';
   for (const whole of output.split(/\r?\n/)) {
-    const line = whole.slice(0, MAX_LINE).replace(PREAMBLE, '');
+    const line = whole.slice(0, MAX_LINE).replace(PREAMBLE, '').replace(BACK_END, '$2 $1:');
     let found: RegExpExecArray | null;
     if ((found = INCLUDED.exec(line))) {
       const note = { message: 'included here', at: { file: found[1]!, line: Number(found[2]) } };

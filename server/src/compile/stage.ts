@@ -17,6 +17,8 @@ export interface Sources {
   /** The text of `main` and of the project's headers, by absolute path. Where the disk differs, this wins. */
   texts: ReadonlyMap<string, string>;
   includeFolders: readonly string[];
+  /** Searched for quoted includes only. */
+  quotedFolders?: readonly string[];
   /** Included ahead of `main`. */
   forcedIncludes?: readonly string[];
   /** `NAME` or `NAME=VALUE`. */
@@ -48,6 +50,11 @@ function attempt<T>(action: () => T): T | undefined {
 
 function differsFromDisk(path: string, text: string): boolean {
   return attempt(() => readFileSync(path, 'utf8').replace(/^\uFEFF/, '')) !== text;
+}
+
+/** The directive that does what `-DNAME=VALUE` does. */
+export function defineLine(define: string): string {
+  return `#define ${define.replace(/=|$/, (sign) => (sign ? ' ' : ' 1')).replace(/[\r\n]/g, ' ')}`;
 }
 
 function link(target: string, path: string): void {
@@ -93,15 +100,18 @@ export function stage(folder: string, sources: Sources, name: string): Staged {
     return `link${aliases}`;
   }
 
-  const flags = [...new Set([dirname(main), ...sources.includeFolders])].map((path) => `-I${plainPath(path)}`);
+  // A project's own `math.h` beside the kernel must not hide the system's from the vendor's headers.
+  const quoted = (path: string) =>
+    !name.endsWith('.cu') ? ['-iquote', path] : WINDOWS ? [`-I${path}`] : ['-Xcompiler', `-iquote,${path}`];
+  const flags = [
+    ...quoted(plainPath(dirname(main))),
+    ...[...new Set(sources.includeFolders)].map((path) => `-I${plainPath(path)}`),
+    ...(sources.quotedFolders ?? []).flatMap((path) => quoted(plainPath(path))),
+  ];
   flags.push(...sources.defines.filter((define) => PLAIN.test(define)).map((define) => `-D${define}`));
   const awkward = sources.defines.filter((define) => !PLAIN.test(define));
   if (awkward.length) {
-    const lines = awkward.map((define) => `#define ${define.replace(/=|$/, (sign) => (sign ? ' ' : ' 1'))}`);
-    writeFileSync(
-      join(folder, 'wavelint-defines.h'),
-      lines.map((line) => `${line.replace(/[\r\n]/g, ' ')}\n`).join(''),
-    );
+    writeFileSync(join(folder, 'wavelint-defines.h'), `${awkward.map(defineLine).join('\n')}\n`);
     flags.push('-include', 'wavelint-defines.h');
   }
   for (const path of sources.forcedIncludes ?? []) flags.push('-include', plainPath(path));

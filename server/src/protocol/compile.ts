@@ -47,10 +47,13 @@ export interface Resources {
 export interface CompiledKernel extends Resources {
   /** With its template arguments, where a demangler is installed. */
   name: string;
-  /** The kernel's name in the source. */
+  /** The kernel's name in the source, and where it stands. */
+  sourceName: string;
   path: string;
   line: number;
   dynamicSharedBytes?: number | undefined;
+  /** It uses dynamic shared memory of a size that nothing states, which `occupancy` therefore leaves out. */
+  dynamicSharedUnknown: boolean;
   occupancy?: Occupancy | undefined;
   /** Nothing states the block size, so `occupancy.threads` is a guess. */
   blockAssumed: boolean;

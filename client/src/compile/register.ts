@@ -1,0 +1,61 @@
+import * as vscode from 'vscode';
+import { COMPILE, DOCTOR, type CompileSummary, type DoctorReport } from '../../../server/src/protocol/compile';
+import type { KernelRequest } from '../../../server/src/protocol/editor';
+import type { ClientContext } from '../context';
+import { editorInView } from '../editors';
+import { asText } from '../server';
+import { AssemblyView } from './assembly-view';
+
+const SHOW_ASSEMBLY = 'Show Assembly';
+const SHOW_PROBLEMS = 'Show Problems';
+
+export function registerCompile(context: ClientContext): void {
+  const view = new AssemblyView(context);
+
+  /** A lens passes its request, a menu the file's URI, and the palette nothing. */
+  function fileOf(argument: KernelRequest | vscode.Uri | undefined): vscode.Uri {
+    const uri =
+      argument instanceof vscode.Uri
+        ? argument
+        : argument
+          ? vscode.Uri.parse(argument.uri)
+          : editorInView().document.uri;
+    return view.sourceOf(uri) ?? uri;
+  }
+
+  async function announce(summary: CompileSummary, uri: vscode.Uri): Promise<void> {
+    const { headline, notes, errors, warnings, compiled, dialect } = summary;
+    const message = asText([headline, ...notes].join(' '));
+    const actions = [
+      ...(errors + warnings ? [SHOW_PROBLEMS] : []),
+      ...(compiled && dialect !== 'metal' ? [SHOW_ASSEMBLY] : []),
+    ];
+    const choice = await (errors || !compiled
+      ? vscode.window.showErrorMessage(message, ...actions)
+      : vscode.window.showInformationMessage(message, ...actions));
+    if (choice === SHOW_ASSEMBLY) await vscode.commands.executeCommand('wavelint.showAssembly', uri);
+    if (choice === SHOW_PROBLEMS) await vscode.commands.executeCommand('workbench.actions.view.problems');
+  }
+
+  context.trustedCommand('wavelint.compile', async (argument?: KernelRequest | vscode.Uri) => {
+    const uri = fileOf(argument);
+    const summary = await context.job<CompileSummary>(COMPILE, 'Compiling', { uri: uri.toString() });
+    context.output.info([summary.headline, ...summary.notes].join('\n'));
+    void announce(summary, uri);
+    return summary;
+  });
+
+  context.trustedCommand('wavelint.showAssembly', async (argument?: KernelRequest | vscode.Uri) => {
+    const uri = fileOf(argument);
+    const symbol = argument && 'kernels' in argument ? argument.kernels[0] : undefined;
+    const summary = await view.show(uri, symbol);
+    if (!summary.compiled) void announce(summary, uri);
+  });
+
+  context.trustedCommand('wavelint.doctor', async () => {
+    const uri = vscode.window.activeTextEditor?.document.uri.toString();
+    const report = await context.job<DoctorReport>(DOCTOR, 'Looking for compilers', { uri });
+    await view.showText('Wavelint toolchains and GPUs', report.text);
+    return report;
+  });
+}

@@ -1,0 +1,70 @@
+/** Runs the dialect's compiler, again with less if what fails is not the user's kernel code. */
+import type { KernelEntry } from '../launch/kernels';
+import type { Dialect } from '../protocol/findings';
+import type { Unit } from '../source/unit';
+import type { Trace } from '../trace/report';
+import { isError, type Job, type Product } from './backend';
+import type { Build } from './build';
+import { compileCuda } from './cuda';
+import { compileHip } from './hip';
+import { BINDING_HEADER, withoutHostCode } from './host-code';
+import { withInstances } from './instances';
+import { compileMetal } from './metal';
+import { Placer } from './placement';
+import { withScratch } from './scratch';
+import { stage } from './stage';
+
+export type CompileOptions = Partial<Pick<Job, 'disassemble' | 'metalRuntime' | 'signal'>>;
+
+const BACKENDS: Record<Dialect, [file: string, compile: (job: Job) => Promise<Product>]> = {
+  cuda: ['main.cu', compileCuda],
+  hip: ['main.hip', compileHip],
+  metal: ['main.metal', compileMetal],
+};
+
+/** `read` runs while the scratch folder still stands, since the compiler's paths lead through it. */
+export function withProduct<T>(
+  { unit, traces }: { unit: Unit; traces: readonly Trace[] },
+  build: Build,
+  entries: readonly KernelEntry[],
+  options: CompileOptions,
+  read: (product: Product, placer: Placer) => Promise<T>,
+): Promise<T> {
+  const [file, compile] = BACKENDS[build.target.dialect];
+  const hostNames = entries.flatMap(({ name, hostNames: named, declaration }) =>
+    named.size || declaration.template ? [...named.keys()] : [name],
+  );
+
+  function attempt(base: Build, instantiate: boolean, notes: string[]): Promise<T> {
+    const instanced = instantiate ? withInstances(unit, base, entries, base === build ? [] : traces) : undefined;
+    return withScratch(async (folder) => {
+      const staged = stage(folder, instanced ?? base, file);
+      const placer = new Placer(build.texts, staged.originalPath);
+      const product = await compile({
+        disassemble: false,
+        ...options,
+        build: instanced ?? base,
+        folder,
+        staged,
+        hostNames,
+      });
+      const [first] = product.diagnostics.filter(isError);
+
+      const lacksBindings =
+        first &&
+        base === build &&
+        BINDING_HEADER.test(first.message) &&
+        /not found|No such file|annot open/.test(first.message);
+      const cut = lacksBindings && withoutHostCode(unit, build);
+      if (cut)
+        return attempt(cut, true, [
+          "The Python bindings' headers were not found, so the host code that uses them was left out.",
+        ]);
+      if (instanced && first?.at && staged.originalPath(first.at.file) === build.main && !placer.inProject(first.at)) {
+        return attempt(base, false, [...notes, `A kernel template could not be instantiated: ${first.message}`]);
+      }
+      return read({ ...product, notes: [...product.notes, ...notes] }, placer);
+    });
+  }
+  return attempt(build, true, []);
+}

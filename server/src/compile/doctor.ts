@@ -1,0 +1,56 @@
+/** What is installed, what GPUs there are, and how to get what is missing. */
+import type { CompileSettings } from '../config/compile';
+import type { DoctorEntry, DoctorReport } from '../protocol/compile';
+import { assumedTarget } from '../targets/architectures';
+import { listGpus } from './gpus';
+import { ToolError } from './process';
+import { findCudaProgram, findHipCompiler, findMetalCompiler, findNvcc } from './toolchains';
+
+async function entry(name: string, find: () => Promise<string>): Promise<DoctorEntry> {
+  try {
+    return { name, found: true, detail: await find() };
+  } catch (error) {
+    if (!(error instanceof ToolError) || error.reason === 'cancelled') throw error;
+    return { name, found: false, detail: error.message };
+  }
+}
+
+/** `hipTarget` is the one that the HIP compiler is tried on; by default that of the first AMD GPU. */
+export async function doctor(
+  settings: CompileSettings,
+  hipTarget?: string,
+  signal?: AbortSignal,
+): Promise<DoctorReport> {
+  const gpus = await listGpus(signal);
+  const target = hipTarget ?? gpus.find(({ dialect }) => dialect === 'hip')?.target ?? assumedTarget('hip').name;
+  const nvcc = findNvcc({ configured: settings.nvcc, signal });
+  const tools = await Promise.all([
+    entry('CUDA', async () => `nvcc ${(await nvcc).version} at ${(await nvcc).path}`),
+    entry('SASS', async () => {
+      const path = findCudaProgram('nvdisasm', await nvcc.catch(() => undefined));
+      if (path) return `nvdisasm at ${path}`;
+      const remedy =
+        "It comes with the CUDA Toolkit, and as conda-forge's cuda-nvdisasm. Without it, only PTX is shown.";
+      throw new ToolError('missing', `nvdisasm was not found. ${remedy}`);
+    }),
+    entry('HIP', async () => {
+      const { version, path, headers } = await findHipCompiler(target, { configured: settings.hip, signal });
+      const found = `clang ${version} at ${path}, for ${target}`;
+      if (headers === 'rocm') return `${found}, with ROCm`;
+      return `${found}, with Wavelint's own HIP header\nThat compiles and checks kernels. To run them, install ROCm.`;
+    }),
+    entry('Metal', async () => {
+      const { kind, version, path, advice } = await findMetalCompiler({ signal });
+      return kind === 'offline' ? `metal ${version} through ${path}` : `the run-time compiler\n${advice}`;
+    }),
+  ]);
+
+  const row = (name: string, state: string, detail: string) =>
+    `${name.padEnd(7)}${state.padEnd(9)}${detail.replace(/\n */g, `\n${' '.repeat(16)}`)}`;
+  const rows = [
+    ...tools.map(({ name, found, detail }) => row(name, found ? 'found' : 'missing', detail)),
+    ...gpus.map((gpu) => row('GPU', 'found', gpu.target ? `${gpu.name} (${gpu.target})` : gpu.name)),
+    ...(gpus.length ? [] : [row('GPU', 'missing', 'None was found. Linting and compiling need none; running does.')]),
+  ];
+  return { tools, gpus, text: rows.join('\n') };
+}

@@ -1,0 +1,31 @@
+/** Metal's run-time compiler has no include path, so it is given one text with the project's headers in it. */
+import type { Build } from './build';
+import { defineLine } from './stage';
+
+const lineMarker = (line: number, path: string) => `#line ${line} "${path.replace(/["\\]/g, '\\$&')}"`;
+
+export function inlineIncludes({ main, texts, includes, defines, forcedIncludes = [] }: Build): string {
+  const targets = new Map(includes.map(({ location, path }) => [`${location.line} ${location.path}`, path]));
+  const once = new Set<string>();
+
+  function expand(path: string, open: string[]): string[] {
+    const text = texts.get(path);
+    if (text === undefined || once.has(path) || open.includes(path)) return [];
+    const lines = text.split(/\r\n?|\n/).flatMap((line, index) => {
+      if (/^\s*#\s*pragma\s+once\b/.test(line)) {
+        once.add(path);
+        return [''];
+      }
+      const included = targets.get(`${index + 1} ${path}`);
+      if (included === undefined || !texts.has(included)) return [line];
+      const inner = expand(included, [...open, path]);
+      // A comment that opens on the include's line must stay open.
+      const comment = /\/\*(?!.*\*\/).*/.exec(line)?.[0];
+      return [...inner, lineMarker(index + 1, path), comment ?? ''];
+    });
+    return [lineMarker(1, path), ...lines];
+  }
+
+  const macros = defines.map(defineLine);
+  return [...macros, ...[...forcedIncludes, main].flatMap((path) => expand(path, [])), ''].join('\n');
+}

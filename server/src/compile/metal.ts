@@ -1,0 +1,50 @@
+import { diagnosticsOf, runTool, type Job, type Product } from './backend';
+import { inlineIncludes } from './inline';
+import { ToolError } from './process';
+import { findMetalCompiler } from './toolchains';
+
+function atRunTime({ build, hostNames, metalRuntime, signal }: Job) {
+  if (!metalRuntime) throw new ToolError('missing', "Metal's run-time compiler is not available here.");
+  return metalRuntime(inlineIncludes(build), build, hostNames, signal);
+}
+
+export async function compileMetal(job: Job): Promise<Product> {
+  const { build, staged, signal } = job;
+  const xcrun = await findMetalCompiler({ signal });
+  if (xcrun.kind === 'runtime') {
+    const compiler = "Metal's run-time compiler";
+    const { compiled, log, resources } = await atRunTime(job);
+    const diagnostics = diagnosticsOf(compiler, { code: compiled ? 0 : 1, stdout: '', stderr: log });
+    const notes = [`\`xcrun metal\` is not installed, so the run-time compiler was used. ${xcrun.advice}`];
+    return { compiler, diagnostics, resources, listings: {}, notes };
+  }
+
+  const compiler = `metal ${xcrun.version}`;
+  const { name, version, assumed } = build.target;
+  const standard = assumed ? [] : [`-std=${version < 300 ? 'macos-' : ''}${name}`];
+  const args = ['-sdk', 'macosx', 'metal', '-x', 'metal', ...standard, ...staged.flags, ...build.flags];
+  const output = await runTool(job, xcrun.path, [
+    ...args,
+    '-fno-color-diagnostics',
+    '-c',
+    staged.file,
+    '-o',
+    'main.air',
+  ]);
+  const product: Product = {
+    compiler,
+    diagnostics: diagnosticsOf(compiler, output),
+    resources: [],
+    listings: {},
+    notes: [],
+  };
+  if (output.code !== 0 || !job.metalRuntime || !job.hostNames.length) return product;
+  try {
+    // Only a pipeline knows its threadgroup memory and its largest threadgroup, and making one takes a GPU.
+    product.resources = (await atRunTime(job)).resources;
+  } catch (error) {
+    if (!(error instanceof ToolError) || error.reason === 'cancelled') throw error;
+    product.notes.push(`The kernels' resources are not known: ${error.message}`);
+  }
+  return product;
+}

@@ -1,0 +1,132 @@
+/** Compiling from the editor: the requests, the resource lenses, and compile on save. */
+import type { CodeLens } from 'vscode-languageserver/node';
+import { compileAtRunTime } from '../bench/metal-compile';
+import { buildOf, fingerprintOf } from '../compile/build';
+import { compileFile, type Compilation } from '../compile/compile';
+import { doctor } from '../compile/doctor';
+import { describeKernel } from '../compile/kernels';
+import { ASSEMBLY, COMPILE, COMPILED, DOCTOR, type CompiledKernel, type CompileSummary } from '../protocol/compile';
+import type { KernelRequest } from '../protocol/editor';
+import type { Job, OpenFile, ServerContext } from './context';
+
+const SOURCE = 'wavelint compile';
+
+interface Stored {
+  compilation: Compilation;
+  fingerprint: string;
+  version: number | undefined;
+}
+
+/** Of a template's instantiations, the one that most needs attention. */
+function worst(kernels: CompiledKernel[]): CompiledKernel | undefined {
+  const weight = ({ waits, spillBytes = 0, registers = 0 }: CompiledKernel) =>
+    (waits?.verdict === 'unsafe' ? 1e9 : 0) + spillBytes * 1e3 + registers;
+  return kernels.toSorted((a, b) => weight(b) - weight(a))[0];
+}
+
+function lensesOf({ document, path, report }: OpenFile, { compilation, version }: Stored): CodeLens[] {
+  const stale = version !== document.version;
+  return [...new Set(report.kernels.map(({ line }) => line))].flatMap((line): CodeLens[] => {
+    const names = report.kernels.filter((kernel) => kernel.line === line).map(({ name }) => name);
+    const isNamed = (kernel: CompiledKernel) =>
+      names.some((name) => [kernel.symbol, kernel.sourceName].includes(name.replace(/<.*/, '')));
+    const named = compilation.summary.kernels.filter((kernel) => kernel.path === path && isNamed(kernel));
+    const exact = named.filter((kernel) => kernel.line === line);
+    const kernels = exact.length && !stale ? exact : named;
+    const kernel = worst(kernels);
+    if (!kernel) return [];
+    const which =
+      kernels.length > 1
+        ? `${kernel.name} (worst of ${kernels.length}): `
+        : kernel.name === kernel.sourceName
+          ? ''
+          : `${kernel.name}: `;
+    const request: KernelRequest = { uri: document.uri, line, kernels: [kernel.symbol] };
+    const start = { line: line - 1, character: 0 };
+    const title = `${stale ? 'Before the edit: ' : ''}${which}${describeKernel(kernel)}`;
+    const command = compilation.listings.length ? 'wavelint.showAssembly' : 'wavelint.compile';
+    return [{ range: { start, end: start }, command: { title, command, arguments: [request] } }];
+  });
+}
+
+export function registerCompile(context: ServerContext): void {
+  const { connection, documents } = context;
+  const stored = new Map<string, Stored>();
+  const running = new Map<string, AbortController>();
+
+  async function compile(uri: string, job: Partial<Job>, reuse = false): Promise<Compilation> {
+    const version = documents.get(uri)?.version;
+    const analysis = await context.analyse(uri);
+    const build = buildOf(analysis);
+    const fingerprint = fingerprintOf(build);
+    const last = stored.get(uri);
+    if (reuse && last?.fingerprint === fingerprint && last.version === version) return last.compilation;
+
+    // A newer compile of the same file takes over.
+    running.get(uri)?.abort();
+    const controller = new AbortController();
+    running.set(uri, controller);
+    job.signal?.addEventListener('abort', () => controller.abort());
+    if (job.signal?.aborted) controller.abort();
+    job.progress?.(`for ${build.target.name}`);
+    try {
+      const compilation = await compileFile(analysis, {
+        signal: controller.signal,
+        disassemble: true,
+        metalRuntime: compileAtRunTime,
+      });
+      const document = documents.get(uri);
+      if (document) stored.set(uri, { compilation, fingerprint, version });
+      // Findings for text that has since been edited would stand on the wrong lines.
+      if (document && document.version === version) {
+        context.setFindings(SOURCE, uri, [...compilation.added, ...compilation.revised.values()]);
+        void connection.sendNotification(COMPILED, { uri });
+      }
+      context.refreshLenses();
+      return compilation;
+    } finally {
+      if (running.get(uri) === controller) running.delete(uri);
+    }
+  }
+
+  context.onJob(COMPILE, 'Compiling', async ({ uri }: { uri: string }, job) => (await compile(uri, job)).summary);
+  context.onJob(ASSEMBLY, 'Compiling', async ({ uri }: { uri: string }, job): Promise<CompileSummary> => {
+    const { summary, listings } = await compile(uri, job, true);
+    return { ...summary, listings };
+  });
+  context.onJob(DOCTOR, 'Looking for compilers', async ({ uri }: { uri?: string }, { signal }) => {
+    const analysis = uri && context.openFile(uri)?.report.dialect ? await context.analyse(uri) : undefined;
+    const target = analysis?.unit?.target;
+    const hipTarget = target?.dialect === 'hip' && !target.assumed ? target.name : undefined;
+    return doctor(analysis?.settings.compile ?? {}, hipTarget, signal);
+  });
+  context.onLensCommand('wavelint.compile', 'Compiling', async ({ uri }, job) => {
+    const { headline, notes } = (await compile(uri, job)).summary;
+    return [headline, ...notes].join(' ');
+  });
+  context.onLensCommand('wavelint.showAssembly', 'Compiling', async ({ uri }, job) => {
+    const { summary } = await compile(uri, job, true);
+    return `${summary.headline} \`wavelint compile --assembly\` prints the assembly.`;
+  });
+
+  context.addLenses((file) => {
+    const last = stored.get(file.document.uri);
+    return last ? lensesOf(file, last) : [];
+  });
+
+  documents.onDidSave(({ document: { uri } }) => {
+    const onSave = async () => {
+      if (!context.trusted() || !context.openFile(uri)?.report.dialect) return;
+      if ((await context.settingsOf(uri)).compile?.onSave) await compile(uri, {});
+    };
+    onSave().catch((error: Error) => {
+      if ('reason' in error && error.reason === 'cancelled') return;
+      const message = `Compile on save: ${error.message}`.replaceAll('](', '] (');
+      void connection.sendNotification('window/showMessage', { type: 2, message });
+    });
+  });
+  documents.onDidClose(({ document: { uri } }) => {
+    running.get(uri)?.abort();
+    stored.delete(uri);
+  });
+}
