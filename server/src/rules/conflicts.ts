@@ -1,6 +1,6 @@
 /** What the rules about two unordered accesses share: which rule a conflict belongs to, its cause and its remedy. */
 import type { Fix } from '../protocol/findings';
-import type { Conflict, Operation, Shortfall } from '../trace/hazards';
+import type { Conflict, EarlyRegister, Operation, Shortfall } from '../trace/hazards';
 import type { Site } from '../trace/sites';
 import { addFence, barrierFor, insertBarrier, widenBarrier } from './fixes/barriers';
 import { editorOf, fixOf } from './fixes/editor';
@@ -9,7 +9,16 @@ import { commitAlways, commitBeforeWait, conditionalCommit, tightenWait, waitSta
 import { append } from './outline';
 import type { Draft } from './rule';
 import type { Placed, Pointer, Sighting, Subject } from './subject';
-import { depthOf, settle, statementApart, statementFrom, stepsOf, type Need, type StatementStep } from './trails';
+import {
+  depthOf,
+  routeOf,
+  settle,
+  statementApart,
+  statementFrom,
+  stepsOf,
+  type Need,
+  type StatementStep,
+} from './trails';
 import { explainShortfall, inGroups, iterationOf, passOf, targetGuess, TERMS } from './wording';
 
 export type Kind = 'orphan' | 'early-read' | 'overwrite' | 'race' | 'proxy';
@@ -43,8 +52,26 @@ function needOf(conflict: Conflict): Need | undefined {
   return step ? { from, to, gap: step } : undefined;
 }
 
+/** A wait that falls short of several operations needs the count that covers them all. */
+export function withLowestCounts<H extends Conflict | EarlyRegister>(sightings: Sighting<H>[]): Sighting<H>[] {
+  const keyOf = ({ cause, wait, counter, count }: Shortfall) =>
+    cause === 'loose' && wait && `${routeOf(wait)} ${counter} ${count}`;
+  const lowest = new Map<string, number>();
+  for (const {
+    hazard: { shortfall },
+  } of sightings) {
+    const key = shortfall && keyOf(shortfall);
+    if (key) lowest.set(key, Math.min(shortfall.needed ?? 0, lowest.get(key) ?? Infinity));
+  }
+  return sightings.map((one) => {
+    const { shortfall } = one.hazard;
+    const key = shortfall && keyOf(shortfall);
+    return key ? { ...one, hazard: { ...one.hazard, shortfall: { ...shortfall, needed: lowest.get(key) } } } : one;
+  });
+}
+
 function casesOf(subject: Subject): Case[] {
-  const cases: Case[] = subject.seen('conflict').map((one) => ({ ...one, kind: kindOf(one.hazard) }));
+  const cases: Case[] = withLowestCounts(subject.seen('conflict')).map((one) => ({ ...one, kind: kindOf(one.hazard) }));
   for (const trace of subject.traces) {
     const byRemedy = new Map<string, (Need & { owner: Case })[]>();
     for (const owner of cases) {

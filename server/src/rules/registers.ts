@@ -1,6 +1,6 @@
 /** What the rules about registers in flight share. */
 import type { EarlyRegister } from '../trace/hazards';
-import { siteKey } from './conflicts';
+import { siteKey, withLowestCounts } from './conflicts';
 import type { Draft } from './rule';
 import type { Sighting, Subject } from './subject';
 import { settle, statementApart, type StatementStep } from './trails';
@@ -12,7 +12,9 @@ export interface RegisterCase extends Sighting<EarlyRegister> {
 }
 
 export function earlyRegisters(subject: Subject, mechanism: 'counter' | 'wgmma'): RegisterCase[] {
-  const sightings = subject.seen('register').filter(({ hazard }) => hazard.operation.mechanism === mechanism);
+  const sightings = withLowestCounts(subject.seen('register')).filter(
+    ({ hazard }) => hazard.operation.mechanism === mechanism,
+  );
   return subject.traces.flatMap((trace) => {
     const cases = sightings
       .filter((one) => one.trace === trace)

@@ -46,10 +46,10 @@ export const asmMissingEarlyClobber: Rule = {
       if (!first) continue;
       const { output, input, writer, reader } = first;
       const editor = subject.once(editorOf);
-      const outputs = clashes.map((clash) => quoted(clash.output.value.at));
+      const outputs = clashes.map((clash) => nameIn(asm, clash.output));
       yield {
         at: subject.typedAt(output.constraintAt),
-        message: `\`${writer}\` writes ${outputs[0]} before a later \`${reader}\` reads ${quoted(input.value.at)}, and the two may share a register. Mark ${listOf(outputs)} as "=&${output.constraint.slice(1)}".`,
+        message: `\`${writer}\` writes ${outputs[0]} before a later \`${reader}\` reads ${nameIn(asm, input)}, and the two may share a register. Mark ${listOf(outputs)} as "=&${output.constraint.slice(1)}".`,
         related: subject.related([
           [asm.templateAt, 'written early here'],
           [input.at, 'this input is still needed'],
@@ -71,6 +71,10 @@ interface Clash {
   input: AsmOperand;
   writer: string;
   reader: string;
+}
+
+function nameIn({ outputs, inputs }: AsmStatement, operand: AsmOperand): string {
+  return operand.value.kind === 'name' ? quoted(operand.value.at) : `\`%${[...outputs, ...inputs].indexOf(operand)}\``;
 }
 
 function clashesOf(asm: AsmStatement, instructions: Described[]): Clash[] {

@@ -1,5 +1,6 @@
 import type { Severity } from '../../protocol/findings';
 import type { Target } from '../../targets/architectures';
+import { nameOf } from '../outline';
 import type { Rule } from '../rule';
 
 const ESCAPE = '\x01';
@@ -53,20 +54,32 @@ export const metalAirIntrinsic: Rule = {
   },
   *check(subject) {
     for (const { label } of subject.functions) {
-      const [, prefix, name] = LABEL.exec(label?.value ?? '') ?? [];
-      if (!label || !name) continue;
-      const [severity, verdict] = verdictOn(subject.target, prefix === ESCAPE);
-      const remedy = /async_copy|simdgroup_events/.test(name)
-        ? 'Use cooperative loads with double buffering instead.'
-        : 'Use the standard library instead.';
-      yield {
-        at: subject.typedAt(label.at),
-        severity,
-        message: `\`${name}\` is a private intrinsic${verdict}. ${remedy}`,
-      };
+      const said = label && judge(subject.target, label.value);
+      if (said) yield { at: subject.typedAt(label.at), ...said };
+    }
+    // A header's labels break every file that includes it; the first copy that needs one says so.
+    const inherited = subject.outline.functions.filter(({ label }) => label && !subject.owns(label.at));
+    for (const trace of inherited.length ? subject.traces : []) {
+      for (const { site } of [...trace.timeline, ...trace.waits]) {
+        const callee = nameOf(subject.outline.callAt(site.at)?.callee);
+        const label = inherited.find((one) => nameOf(one) === callee)?.label;
+        const said = label && judge(subject.target, label.value);
+        const placed = said && subject.place({ trace }, site);
+        if (placed) yield placed.draft({ ...said, pointers: [[label.at, 'bound here']], causes: ['inherited label'] });
+      }
     }
   },
 };
+
+function judge(target: Target, label: string): { severity: Severity; message: string } | undefined {
+  const [, prefix, name] = LABEL.exec(label) ?? [];
+  if (!name) return undefined;
+  const [severity, verdict] = verdictOn(target, prefix === ESCAPE);
+  const remedy = /async_copy|simdgroup_events/.test(name)
+    ? 'cooperative loads with double buffering'
+    : 'the standard library';
+  return { severity, message: `\`${name}\` is a private intrinsic${verdict}. Use ${remedy} instead.` };
+}
 
 function verdictOn({ assumed, version }: Target, escaped: boolean): [Severity, string] {
   const older = !assumed && version < METAL_4;

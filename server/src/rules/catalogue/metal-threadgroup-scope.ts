@@ -3,6 +3,9 @@ import { textOf } from '../../source/unit';
 import { nameOf, nodesOf } from '../outline';
 import type { Rule } from '../rule';
 
+/** Saves parsing the bodies of the many functions that only take threadgroup pointers. */
+const MAY_ALLOCATE = /\bthreadgroup\s[^*&;()[]*(?:[;[=]|<.*>\s*\w+\s*[;[])/;
+
 export const metalThreadgroupScope: Rule = {
   id: 'metal-threadgroup-scope',
   severity: 'error',
@@ -37,7 +40,7 @@ export const metalThreadgroupScope: Rule = {
       const entry =
         kernel ||
         [...attributes.map(({ name }) => name), ...specifiers].some((word) => /^(?:mesh|object|kernel)$/.test(word));
-      if (entry || !textOf(owner.at).includes('threadgroup')) continue;
+      if (entry || !MAY_ALLOCATE.test(textOf(owner.at))) continue;
       // A template may become a kernel only where it is instantiated, perhaps in another file.
       const instantiated = instantiations.some(({ name }) => name.parts.at(-1)?.id === nameOf(owner));
       if (owner.template && (instantiated || parameters.some((one) => one.attributes.length))) continue;
