@@ -3,7 +3,7 @@
  *
  * C++ cannot be parsed without knowing which names are templates and types. server/src/source/parse/marks.ts decides
  * that first, and hands over text in which template brackets are ‹ and ›, a cast to a bare name opens with «, a
- * structured binding opens with ⟦, and the colon of a range loop is ∈.
+ * structured binding or an array designator opens with ⟦, the colon of a range loop is ∈, and a launch is ⋘ and ⋙.
  * Namespaces never get here: the text arrives one declaration, or one function body, at a time.
  */
 const BINARY = [
@@ -278,7 +278,8 @@ const statements = {
   _expression_or_text: ($) => choice($.strings, $.parenthesised),
   _asm: () => words('asm __asm __asm__'),
   asm_qualifier: () => words('volatile inline goto'),
-  asm_section: ($) => seq(':', list(choice($.asm_operand, $.strings, $.identifier))),
+  // nvcc does not ask for the commas between operands, and real code leaves them out.
+  asm_section: ($) => seq(':', choice(repeat(seq($.asm_operand, optional(','))), list1(choice($.strings, $.identifier)))),
   asm_operand: ($) => seq(optional(seq('[', $.identifier, ']')), $.strings, '(', $._expressions, ')'),
 };
 
@@ -314,7 +315,8 @@ const expressions = {
   braces: ($) => seq($._plain_type, $.items),
   items: ($) =>
     seq('{', optional(seq(list1(choice($._item, $.designated, alias($._value_pack, $.pack))), optional(','))), '}'),
-  designated: ($) => seq(repeat1(seq('.', $.identifier)), choice(seq('=', $._item), $.items)),
+  designated: ($) => seq(repeat1(choice(seq('.', $.identifier), $.position)), choice(seq('=', $._item), $.items)),
+  position: ($) => seq('⟦', $._expression, optional(seq('...', $._expression)), ']'),
   cast: ($) => prec.right(PREC.UNARY, seq(choice(seq('(', $.type), seq('«', $._name)), ')', $._item)),
   named_cast: ($) =>
     seq(words('static_cast reinterpret_cast const_cast dynamic_cast'), '‹', $._any_type, '›', $.parenthesised),
@@ -404,7 +406,6 @@ module.exports = {
       [$._declarator, $.function],
       [$._declarator, $._prototype],
       [$._declarator, $.tested_variable],
-      //CONFLICTS
     ],
     rules: {
       source: ($) => choice(repeat($._declaration), $.block),

@@ -9,6 +9,6 @@ module.exports = grammar(cpp, {
     _attribute_keyword: (_, original) =>
       choice(original, words('__launch_bounds__ __cluster_dims__ __maxnreg__ __block_size__')),
     call: ($, original) => choice(original, prec(21, seq($._expression, $.launch, $.arguments))),
-    launch: ($) => seq('<<<', list1($._item), '>>>'),
+    launch: ($) => seq('⋘', list1($._item), '⋙'),
   },
 });

@@ -1,5 +1,7 @@
 import { Command, CommanderError } from 'commander';
 import manifest from '../../../package.json';
+import { addCompileCommand } from './compile';
+import { addDoctorCommand } from './doctor';
 import { addLintCommand } from './lint';
 import { addLspCommand } from './lsp';
 import { plain } from './pretty';
@@ -7,7 +9,7 @@ import { EXIT } from './reports';
 
 // Set before the commands are added, which inherit it: commander's own code for a wrong call, 1, means findings here.
 const program = new Command('wavelint').description(manifest.description).version(manifest.version).exitOverride();
-for (const add of [addLintCommand, addLspCommand]) add(program);
+for (const add of [addLintCommand, addCompileCommand, addDoctorCommand, addLspCommand]) add(program);
 
 function fail(error: unknown): void {
   if (error instanceof CommanderError) {

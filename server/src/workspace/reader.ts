@@ -33,7 +33,8 @@ export interface Reading extends Configured {
   skipped?: string;
 }
 
-const INCLUDERS_TRIED = 4;
+const INCLUDERS_TRIED = 8;
+const TRIES_A_BUILD = 2;
 const DATABASE_BYTES = 256 << 20;
 
 export function reasonOf(error: unknown): string {
@@ -173,6 +174,8 @@ export class Reader {
     verdict: Verdict,
     own: Settings,
   ): { unit: SourceUnit; settings: Settings } | undefined {
+    /** How often each build has been tried. One whose macros leave the header out is not worth many tries. */
+    const tries = new Map<string, number>();
     let tried = 0;
     for (const path of this.includersOf(header, own)) {
       if (tried === INCLUDERS_TRIED) break;
@@ -181,6 +184,8 @@ export class Reader {
         const theirs = this.configure(path).settings;
         const dialect = root && this.verdictOf(root, theirs)?.dialect;
         if (!dialect || (verdict.certain && dialect !== verdict.dialect)) continue;
+        const build = `${theirs.targets[dialect]?.name} ${theirs.defines.join(' ')}`;
+        if (tries.set(build, (tries.get(build) ?? 0) + 1).get(build)! > TRIES_A_BUILD) continue;
         tried++;
         // The includer says how the text reads, and the header's own settings what is made of it.
         const settings = {

@@ -1,5 +1,5 @@
 import { LIMITS, tooDeep } from '../limits';
-import { LEADING_WORDS, OPERATOR_WORDS, PRIMITIVES, QUALIFIERS, wordSet, type Tokens, type Usage } from './usage';
+import { endsOperand, LEADING_WORDS, OPERATOR_WORDS, QUALIFIERS, wordSet, type Tokens, type Usage } from './usage';
 
 const ALWAYS_TEMPLATES = wordSet('template static_cast reinterpret_cast const_cast dynamic_cast');
 const TRAIT = /_[tv]$|^(?:enable_if|conditional|bool_constant|integral_constant)$/;
@@ -18,16 +18,32 @@ interface Open {
   logical: boolean;
 }
 
+export interface Angles {
+  /** For the index of each `<` that opens a template's list, that of its `>`. */
+  pairs: Map<number, number>;
+  /** The first and last tokens of each `<<<` and `>>>`, which formatters put spaces into. */
+  launches: [first: number, last: number][];
+}
+
 /**
- * Finds the template brackets: for the index of each `<` that opens a list, that of its `>`.
+ * Tells template and launch brackets from comparisons and shifts.
  * Most `<` are settled by having no `>` to match, or by what follows the `>`; `looksLikeComparison` weighs the rest.
  */
-export function matchAngles(tokens: Tokens, usage: Usage): Map<number, number> {
+export function matchAngles(tokens: Tokens, usage: Usage): Angles {
   const pairs = new Map<number, number>();
   const stack: Open[] = [];
+  const launches: Angles['launches'] = [];
   let brackets = 0;
-  const open = (index: number, kind: Open['kind'], certain = false) =>
+  let lastOpening = -1;
+  function open(index: number, kind: Open['kind'], certain = false): void {
+    // A long list of comparisons leaves as many `<` open, of which only the latest can still be closed.
+    if (stack.length > 4 * LIMITS.nesting)
+      stack.splice(
+        stack.findIndex((one) => one.kind !== 'bracket'),
+        1,
+      );
     stack.push({ index, kind, certain, logical: false });
+  }
   const dropAngles = (certainToo: boolean) => {
     while (stack.at(-1)?.kind === 'angle' && (certainToo || !stack.at(-1)!.certain)) stack.pop();
   };
@@ -54,7 +70,9 @@ export function matchAngles(tokens: Tokens, usage: Usage): Map<number, number> {
   /** Takes a run of `>` with no space between, and returns the index of its last. */
   function close(first: number): number {
     let last = first;
-    while (tokens.text(last + 1) === '>' && !tokens.spaceBefore(last + 1)) last++;
+    const inLaunch = stack.findLast(({ kind }) => kind !== 'angle')?.kind === 'launch';
+    while (tokens.text(last + 1) === '>' && (inLaunch || !tokens.spaceBefore(last + 1))) last++;
+    if (tokens.text(last + 1) === '=' && !tokens.spaceBefore(last + 1) && tokens.spaceBefore(first)) return last + 1;
     // `enable_if_t<N < 5>`: the spaces show which `<` is the comparison.
     for (let top = stack.at(-1); top?.kind === 'angle' && !top.certain; top = stack.at(-1)) {
       if (stack.at(-2)?.kind !== 'angle' || !spaced(top.index) || tokens.spaceBefore(first)) break;
@@ -62,7 +80,7 @@ export function matchAngles(tokens: Tokens, usage: Usage): Map<number, number> {
     }
     let angles = 0;
     while (angles <= LIMITS.nesting && stack.at(-1 - angles)?.kind === 'angle') angles++;
-    const launch = last - first >= 2 && stack.at(-1 - angles)?.kind === 'launch';
+    const launch = inLaunch && last - first >= 2;
     const count = last - first + 1 - (launch ? 3 : 0);
     if (count <= angles && count > 0) {
       const closed = stack.splice(-count);
@@ -74,6 +92,7 @@ export function matchAngles(tokens: Tokens, usage: Usage): Map<number, number> {
     if (launch) {
       dropAngles(true);
       stack.pop();
+      launches.push([last - 2, last]);
     }
     return last;
   }
@@ -82,13 +101,14 @@ export function matchAngles(tokens: Tokens, usage: Usage): Map<number, number> {
     const name = tokens.text(index - 1);
     if (ALWAYS_TEMPLATES.has(name) || tokens.text(index - 2) === 'template') open(index, 'angle', true);
     else if (name === ']') {
-      const next = tokens.text(index + 1);
-      const declares =
-        next === 'typename' || next === 'class' || (tokens.isWord(index + 1) && tokens.isWord(index + 2));
-      if (declares && !OPERATOR_WORDS.has(tokens.text(index + 2))) open(index, 'angle', true);
-      else if (PRIMITIVES.has(next) && tokens.text(index + 2) === '...') open(index, 'angle', true);
+      if (!endsOperand(tokens, lastOpening - 1)) open(index, 'angle', true);
     } else if (tokens.isWord(index - 1) && !LEADING_WORDS.has(name) && !(spaced(index) && usage.standsAlone(name)))
       open(index, 'angle');
+  }
+
+  function launchEnd(first: number): number {
+    const two = tokens.text(first) + tokens.text(first + 1);
+    return two === '<<<' ? first + 1 : two + tokens.text(first + 2) === '<<<' ? first + 2 : -1;
   }
 
   const { texts } = tokens;
@@ -102,16 +122,19 @@ export function matchAngles(tokens: Tokens, usage: Usage): Map<number, number> {
       open(index, 'bracket');
       if (++brackets > LIMITS.nesting) throw tooDeep('brackets');
     } else if (text === ')' || text === ']' || text === '}') {
-      while (stack.length && stack.pop()!.kind !== 'bracket');
+      while (stack.length && stack.at(-1)!.kind !== 'bracket') stack.pop();
+      lastOpening = stack.pop()?.index ?? -1;
       brackets = Math.max(0, brackets - 1);
     } else if (text === ';') dropAngles(true);
-    else if (text === '<') opensAngle(index);
+    else if (text[0] === '<' && launchEnd(index) > 0) {
+      launches.push([index, launchEnd(index)]);
+      open((index = launchEnd(index)), 'launch');
+    } else if (text === '<') opensAngle(index);
     else if (text === '>') index = close(index);
-    else if (text === '<<' && tokens.text(index + 1) === '<') open(++index, 'launch');
     else if (stack.at(-1)?.kind !== 'angle') continue;
     else if (ASSIGNS.has(text)) dropAngles(false);
     else if (text === '||' || text === '?' || text === 'or' || text === 'and') stack.at(-1)!.logical = true;
     else if (text === '&&' && !/^(?:[>,]|\.\.\.)$/.test(tokens.text(index + 1))) stack.at(-1)!.logical = true;
   }
-  return pairs;
+  return { pairs, launches };
 }

@@ -1,6 +1,6 @@
 /**
  * Settles, before parsing, what C++ leaves to name lookup, and writes the answers into the text for the grammar
- * (grammars/common/cpp.js). A mark takes the place of one character, so offsets stay as they are.
+ * (grammars/common/cpp.js). A mark takes the place of as many characters, so offsets stay as they are.
  */
 import { matchAngles } from './angles';
 import { LEADING_WORDS, OPERATOR_WORDS, PRIMITIVES, QUALIFIERS, Tokens, Usage, wordSet } from './usage';
@@ -21,24 +21,36 @@ const MACRO_NAME = /^_*[A-Z][A-Z\d]*(?:_+[A-Z\d]+)+_*$/;
 export function markText(source: string, outer?: Usage): Marked {
   const tokens = new Tokens(source);
   const usage = new Usage(tokens, outer);
-  const angles = matchAngles(tokens, usage);
+  const { pairs: angles, launches } = matchAngles(tokens, usage);
   const marks = new Map<number, string>();
   for (const [opening, closing] of angles) marks.set(opening, '‹').set(closing, '›');
+  for (const [first, last] of launches)
+    for (let at = first; at <= last; at++) marks.set(at, at > first ? '' : tokens.text(at) === '>' ? '⋙' : '⋘');
+
+  /** The mark for a token, which may also put one on a later token. */
+  function markFor(index: number, text: string): string | undefined {
+    if (text === '(') {
+      const closing = needlessBrackets(tokens, index, usage);
+      if (closing) marks.set(closing, '');
+      return closing ? '' : opensCast(tokens, index, angles, usage) ? '«' : undefined;
+    }
+    if (text === '[') return opensBinding(tokens, index) || opensDesignator(tokens, index) ? '⟦' : undefined;
+    if (tokens.kinds[index] === 'string') return text[0] === '"' ? undefined : `"${'_'.repeat(text.length - 2)}"`;
+    if (!tokens.isWord(index)) return undefined;
+    if (text === 'for') marks.set(rangeColon(tokens, index), '∈');
+    const closing = outer && bareMacroCall(tokens, index);
+    if (closing) marks.set(closing, ');');
+    return isIdle(tokens, index) ? '' : undefined;
+  }
 
   const parts: string[] = [];
   let written = 0;
   for (let index = 0; index < tokens.texts.length; index++) {
     const text = tokens.texts[index]!;
-    let mark: string | undefined;
-    if (text === '(') mark = opensCast(tokens, index, angles, usage) ? '«' : undefined;
-    else if (text === '[') mark = opensBinding(tokens, index) ? '⟦' : undefined;
-    else if (text === '<' || text === '>' || text === ':') mark = marks.get(index);
-    else if (text === 'for') marks.set(rangeColon(tokens, index), '∈');
-    else if (tokens.isWord(index)) mark = isIdle(tokens, index) ? ' '.repeat(text.length) : undefined;
-    else if (tokens.kinds[index] === 'string' && text[0] !== '"') mark = `"${'_'.repeat(text.length - 2)}"`;
+    const mark = (marks.get(index) ?? markFor(index, text))?.padEnd(text.length);
     if (mark === undefined) continue;
     parts.push(source.slice(written, tokens.starts[index]), mark);
-    written = tokens.starts[index]! + text.length;
+    written = tokens.starts[index]! + mark.length;
   }
   parts.push(source.slice(written));
   return { text: parts.join(''), usage };
@@ -80,6 +92,40 @@ function precedesOperand(tokens: Tokens, opening: number): boolean {
 function isOperandWord(tokens: Tokens, index: number): boolean {
   const word = tokens.text(index);
   return tokens.isWord(index) && !NEVER_OPERAND.has(word) && !QUALIFIERS.has(word) && !OPERATOR_WORDS.has(word);
+}
+
+/** The `)` of `auto (*p) =`, `(T(*))p` and `typedef void (f)(int)`, whose brackets change nothing; else 0. */
+function needlessBrackets(tokens: Tokens, opening: number, usage: Usage): number {
+  let at = opening + 1;
+  while (/^[*&]$/.test(tokens.text(at))) at++;
+  const pointer = at > opening + 1;
+  const named = tokens.isWord(at);
+  if (named) at++;
+  if (tokens.text(at) !== ')' || !(pointer || named)) return 0;
+  const [before, after] = [tokens.text(opening - 1), tokens.text(at + 1)];
+  if (!named) return after === '(' || after === '[' ? 0 : at;
+  if (!pointer && after === '(') return PRIMITIVES.has(before) || tokens.text(opening - 2) === 'typedef' ? at : 0;
+  return after === '=' && (PRIMITIVES.has(before) || (tokens.spaceBefore(opening) && usage.isType(before))) ? at : 0;
+}
+
+/** The `)` of a statement such as `CHECK(x)`, a macro from a header not in view that brings its own `;`; else 0. */
+function bareMacroCall(tokens: Tokens, name: number): number {
+  if (tokens.text(name + 1) !== '(' || !/^[;{})]$/.test(tokens.text(name - 1)) || !MACRO_NAME.test(tokens.text(name)))
+    return 0;
+  let at = name + 1;
+  for (let depth = 0; at < name + 500; at++) {
+    depth += tokens.text(at) === '(' ? 1 : tokens.text(at) === ')' ? -1 : 0;
+    if (!depth) break;
+  }
+  const ends = tokens.text(at + 1) === '}' || isOperandWord(tokens, at + 1);
+  return tokens.text(at) === ')' && ends && tokens.spaceBefore(at + 1) ? at : 0;
+}
+
+/** `{ [2] = x }` and `{ [0 ... 3] = x }`. */
+function opensDesignator(tokens: Tokens, opening: number): boolean {
+  if (tokens.text(opening - 1) !== '{' && tokens.text(opening - 1) !== ',') return false;
+  const closing = tokens.texts.slice(opening, opening + 32).indexOf(']');
+  return closing > 0 && tokens.text(opening + closing + 1) === '=';
 }
 
 function opensBinding(tokens: Tokens, opening: number): boolean {

@@ -118,7 +118,14 @@ class Outliner {
     if (depth > LIMITS.nesting) throw tooDeep('classes');
     const indent = this.lineIndent;
     let [brackets, angles, count] = [0, 0, 0];
-    let [parameters, assigned, record, initialisers, requirements, bareCall] = Array<boolean>(6).fill(false);
+    let [parameters, assigned, record, initialisers, requirements, bareCall] = [
+      false,
+      false,
+      false,
+      false,
+      false,
+      false,
+    ];
     let [previous, earlier] = ['', ''];
 
     for (; this.more(); count++) {
@@ -153,7 +160,7 @@ class Outliner {
         if (outermost && token === '(' && !NOT_PARAMETERS.has(previous)) parameters = true;
         if (!brackets++) {
           requirements = previous === 'requires' && /^(?:requires|&&|\|\|)$/.test(earlier);
-          bareCall = count === 1 && token === '(' && depth === 0;
+          bareCall = count === 1 && parameters;
         }
       } else if (token === ')' || token === ']') brackets = Math.max(0, brackets - 1);
       else if (brackets) {

@@ -44,6 +44,12 @@ export class Tokens {
   }
 }
 
+/** Whether a bracket after this token would be a call or a subscript. */
+export function endsOperand(tokens: Tokens, index: number): boolean {
+  const text = tokens.text(index);
+  return tokens.isWord(index) ? !LEADING_WORDS.has(text) : text === ']' || text === ')' || text.endsWith('"');
+}
+
 export class Usage {
   private readonly values = new Set<string>();
   private readonly variables = new Set<string>();

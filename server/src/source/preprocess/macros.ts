@@ -62,7 +62,10 @@ export function readDefinition(lexer: Lexer, file?: SourceFile): Macro | undefin
     variadic = list.at(-1)?.text === '...';
     if (variadic && list.at(-2)?.kind !== 'word') parameters.push('__VA_ARGS__');
   }
-  const body = tokens.slice(bodyAt);
+  // nvcc takes `#define UNROLL #pragma unroll`.
+  const pragma =
+    tokens[bodyAt]?.text === '#' && tokens[bodyAt + 1]?.text === 'pragma' && !parameters?.includes('pragma');
+  const body = pragma ? [] : tokens.slice(bodyAt);
   const macro: Macro = { name: name.text, text, parameters, variadic, body, file, start };
   for (const token of body) {
     token.origin = macro;
