@@ -16,7 +16,7 @@ mkdirSync(resolve(values.out ?? join(root, 'dist')), { recursive: true });
 const out = realpathSync(resolve(values.out ?? join(root, 'dist')));
 
 /** What `dependencyFile` in server/src/shipped.ts may be asked for. */
-const DEPENDENCY_FILES = ['web-tree-sitter/web-tree-sitter.wasm', 'tree-sitter-cuda/tree-sitter-cuda.wasm'];
+const DEPENDENCY_FILES = ['web-tree-sitter/web-tree-sitter.wasm'];
 
 const common = { absWorkingDir: root, outdir: out, bundle: true, minify: !values.debug, logLevel: 'warning' };
 const node = {

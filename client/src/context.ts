@@ -5,7 +5,7 @@ import type { Dialect } from '../../server/src/protocol/findings';
 /** What the extension hands to each feature that registers with it. */
 export interface ClientContext {
   extension: vscode.ExtensionContext;
-  output: vscode.OutputChannel;
+  output: vscode.LogOutputChannel;
 
   /** Registers a command, and shows what it throws as an error message. Cancelling shows nothing. */
   command<A extends unknown[]>(id: string, handler: (...args: A) => unknown): void;

@@ -1,10 +1,11 @@
 import * as vscode from 'vscode';
-import { KERNELS, type KernelRequest } from '../../server/src/protocol/editor';
+import { KERNELS, withoutLinks, type KernelRequest } from '../../server/src/protocol/editor';
+import { registerCompile } from './compile/register';
 import type { ClientContext } from './context';
 import { editorInView } from './editors';
 import { registerPipeline } from './pipeline/register';
 import { registerRulePages } from './rule-pages';
-import { asText, Server } from './server';
+import { Server } from './server';
 import { registerSnippets } from './snippets/register';
 import { StatusBar } from './status-bar';
 import { registerTargetPicker } from './target-picker';
@@ -29,7 +30,7 @@ export function activate(extension: vscode.ExtensionContext): void {
           if (error instanceof vscode.CancellationError) return undefined;
           const message = error instanceof Error ? error.message : String(error);
           output.error(message);
-          void vscode.window.showErrorMessage(asText(message));
+          void vscode.window.showErrorMessage(withoutLinks(message));
           return undefined;
         }
       };
@@ -55,6 +56,7 @@ export function activate(extension: vscode.ExtensionContext): void {
   registerTargetPicker(context);
   registerPipeline(context, status.onDidChange);
   registerWalkthrough(context);
+  registerCompile(context);
   registerSnippets(context);
 }
 

@@ -7,9 +7,10 @@ import {
   TransportKind,
   WorkDoneProgress,
 } from 'vscode-languageclient/node';
-import { OPTIONS_CHANGED, type ClientOptions } from '../../server/src/protocol/editor';
+import { OPTIONS_CHANGED, withoutLinks, type ClientOptions } from '../../server/src/protocol/editor';
 import { unservedLanguages } from './neighbours';
 import { linkToPreview } from './rule-pages';
+import { chosenSettings } from './settings';
 
 const KERNEL_LANGUAGES = ['metal', 'cuda-cpp', 'cuda', 'hip', 'cpp', 'c', 'objective-cpp'];
 const HOST_LANGUAGES = ['python', 'swift'];
@@ -42,7 +43,10 @@ export class Server {
         documentSelector,
         outputChannel: output,
         initializationOptions: options,
-        middleware: { handleDiagnostics: (uri, diagnostics, next) => next(uri, diagnostics.map(linkToPreview)) },
+        middleware: {
+          handleDiagnostics: (uri, diagnostics, next) => next(uri, diagnostics.map(linkToPreview)),
+          workspace: { configuration: ({ items }) => items.map(({ scopeUri }) => chosenSettings(extension, scopeUri)) },
+        },
       },
     );
 
@@ -84,7 +88,7 @@ export class Server {
     return vscode.window.withProgress(where, async (progress, token) => {
       const workDoneToken = crypto.randomUUID();
       const listener = this.client.onProgress(WorkDoneProgress.type, workDoneToken, (step) => {
-        if (step.kind === 'report') progress.report({ message: asText(step.message ?? '') });
+        if (step.kind === 'report') progress.report({ message: withoutLinks(step.message ?? '') });
       });
       try {
         return await this.client.sendRequest<R>(method, { ...params, workDoneToken }, token);
@@ -98,7 +102,4 @@ export class Server {
   }
 }
 
-/** A notification turns `[a](b)` into a link, even one that runs a command, and a compiler's output may hold anything. */
-export function asText(message: string): string {
-  return message.replaceAll('](', ']\u200b(');
-}
+export { withoutLinks as asText };

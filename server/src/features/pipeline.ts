@@ -1,13 +1,23 @@
 /** The timeline that Show Pipeline draws: stages down, and the mainloop's passes across. */
 import type { Pipeline, PipelineMark } from '../protocol/editor';
+import type { Location } from '../protocol/findings';
 import type { Unit } from '../source/unit';
 import type { Trace } from '../trace/report';
 import { keyOf } from './locations';
 import { statementOf } from './places';
 
-export function pipelinesOf(unit: Unit, traces: readonly Trace[]): Pipeline[] {
+/** `place` gives the host file's location for that of an embedded source. */
+export function pipelinesOf(
+  unit: Unit,
+  traces: readonly Trace[],
+  place = (location: Location) => location,
+): Pipeline[] {
   const lines = unit.fileText(unit.path).split(/\r\n|\r|\n/);
-  return traces.map((trace) => pipelineOf(unit, trace, lines)).filter(({ marks }) => marks.length > 0);
+  const placed = <T extends { location: Location }>(one: T): T => ({ ...one, location: place(one.location) });
+  return traces
+    .map((trace) => pipelineOf(unit, trace, lines))
+    .filter(({ marks }) => marks.length > 0)
+    .map((pipeline) => ({ ...placed(pipeline), marks: pipeline.marks.map(placed) }));
 }
 
 function pipelineOf(unit: Unit, trace: Trace, lines: string[]): Pipeline {

@@ -1,7 +1,7 @@
 /** All that the editor shows of one analysed file, as plain data that crosses threads and outlives the syntax tree. */
 import type { FileReport, Location } from '../protocol/findings';
 import { disableForLine } from '../rules/suppressions';
-import type { Unit } from '../source/unit';
+import type { SourceUnit } from '../source/builder';
 import type { Target } from '../targets/architectures';
 import type { Trace } from '../trace/report';
 import { accessesOf, type SharedAccess } from './banks';
@@ -16,17 +16,21 @@ export interface FileView {
   hints: Hint[];
   accesses: SharedAccess[];
   lenses: KernelGroup[];
+  /** The files that it was read from, by their real paths. */
+  reads: string[];
+  /** What is wrong with its configuration. */
+  problems: { message: string; location?: Location }[];
 }
 
-export interface Analysed {
+export interface Analysed extends Pick<FileView, 'problems'> {
   /** Absent for a file that holds no GPU code, or that was not checked. */
-  unit?: Unit;
+  unit?: SourceUnit;
   traces: readonly Trace[];
   report: FileReport;
 }
 
 function bareView(report: FileReport): FileView {
-  return { report, regions: [], hints: [], accesses: [], lenses: [] };
+  return { report, regions: [], hints: [], accesses: [], lenses: [], reads: [], problems: [] };
 }
 
 export function failedView(path: string, before: FileView | undefined, skipped: string): FileView {
@@ -34,10 +38,12 @@ export function failedView(path: string, before: FileView | undefined, skipped: 
   return bareView({ path, dialect, target, skipped, kernels: [], findings: [] });
 }
 
-export function viewOf({ unit, traces, report }: Analysed): FileView {
+export function viewOf({ unit, traces, report, problems }: Analysed): FileView {
   if (!unit || !report.dialect) return bareView(report);
   return {
     report,
+    problems,
+    reads: Array.from(unit.files.values(), ({ identity }) => identity),
     regions: [{ target: unit.target }],
     hints: hintsOf(unit, traces),
     accesses: accessesOf(unit, traces),
@@ -57,7 +63,9 @@ export function hostViewOf(path: string, parts: (Analysed & { embedding: Embeddi
   });
   const view = bareView(hostReport(path, silenceable));
   for (const { embedding, ...analysed } of parts) {
-    const { regions, hints, accesses } = viewOf(analysed);
+    const { regions, hints, accesses, reads, problems } = viewOf(analysed);
+    view.reads.push(...reads);
+    view.problems.push(...problems);
     const inHost = <T extends { location: Location }>(one: T) => ({ ...one, location: embedding.toHost(one.location) });
     for (const { target } of regions)
       view.regions.push(...embedding.literals.map((location) => ({ target, location })));

@@ -7,6 +7,7 @@ import type {
   TextDocuments,
 } from 'vscode-languageserver/node';
 import type { TextDocument } from 'vscode-languageserver-textdocument';
+import type { Settings } from '../config/settings';
 import type { KernelRequest } from '../protocol/editor';
 import type { FileReport, Finding } from '../protocol/findings';
 import type { Target } from '../targets/architectures';
@@ -49,6 +50,8 @@ export interface ServerContext {
 
   /** A full analysis of the file as it stands in the editor. It runs on this thread, so only a user's action may ask. */
   analyse(uri: string): Promise<Analysis>;
+  /** The settings that hold for an open file, from every source. */
+  settingsOf(uri: string): Promise<Settings>;
   /** The stored result for an open file; never starts an analysis. */
   openFile(uri: string): OpenFile | undefined;
 

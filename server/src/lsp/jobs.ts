@@ -1,7 +1,9 @@
 /** The one gate for requests that may start programs: it checks trust, and carries progress and cancellation. */
 import {
   LSPErrorCodes,
+  MessageType,
   ResponseError,
+  ShowMessageNotification,
   type CancellationToken,
   type Connection,
   type ProgressToken,
@@ -28,7 +30,7 @@ export class Jobs {
       if (!found) throw new ResponseError(LSPErrorCodes.RequestFailed, `There is no command "${command}".`);
       const reporter = await connection.window.createWorkDoneProgress();
       const message = await this.run(found.title, reporter, token, (job) => found.handler(args?.[0], job));
-      void connection.sendNotification('window/showMessage', { type: 3, message });
+      void connection.sendNotification(ShowMessageNotification.type, { type: MessageType.Info, message });
       return message;
     });
   }
@@ -42,10 +44,13 @@ export class Jobs {
   }
 
   onJob<P, R>(method: string, title: string, handler: (params: P, job: Job) => Promise<R>): void {
-    this.connection.onRequest(method, (params: P & { workDoneToken?: ProgressToken }, token: CancellationToken) => {
-      const reporter = this.connection.window.attachWorkDoneProgress(params?.workDoneToken);
-      return this.run(title, reporter, token, (job) => handler(params, job));
-    });
+    this.connection.onRequest<unknown, void>(
+      method,
+      (params: P & { workDoneToken?: ProgressToken }, token: CancellationToken) => {
+        const reporter = this.connection.window.attachWorkDoneProgress(params?.workDoneToken);
+        return this.run(title, reporter, token, (job) => handler(params, job));
+      },
+    );
   }
 
   abortAll(): void {

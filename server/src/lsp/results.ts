@@ -1,8 +1,13 @@
 /** Takes in what the worker sends back: stores it, publishes it, and tells the editor what to ask for again. */
-import type { ClientCapabilities, Connection } from 'vscode-languageserver/node';
+import {
+  MessageType,
+  ShowMessageNotification,
+  type ClientCapabilities,
+  type Connection,
+} from 'vscode-languageserver/node';
 import { shifted, type Change } from '../features/shift';
 import { failedView, type FileView } from '../features/view';
-import { STATUS, type FileStatus } from '../protocol/editor';
+import { STATUS, withoutLinks, type FileStatus } from '../protocol/editor';
 import type { Finding } from '../protocol/findings';
 import { identityOf, LINTER, type Diagnostics } from './diagnostics';
 import type { Files, FileState } from './files';
@@ -19,6 +24,7 @@ function carried(findings: Finding[], changes: readonly Change[]): Finding[] {
 export class Results {
   /** What only a full analysis finds stays in view between two of them, or it would blink at every key. */
   private readonly memory = new WeakMap<FileState, { quick: Set<string>; deep: Finding[] }>();
+  private readonly announced = new Set<string>();
   capabilities: ClientCapabilities = {};
 
   constructor(
@@ -36,7 +42,7 @@ export class Results {
     const view = outcome.status === 'done' ? outcome.answer : failedView(file.path, before, outcome.reason);
     const findings = this.findingsToShow(file, outcome.status === 'done' ? depth : 'full', view.report.findings);
     this.files.store(file, { view, version });
-    this.diagnostics.set(LINTER, uri, findings);
+    this.diagnostics.set(LINTER, uri, [...findings, ...this.configurationFindings(view)]);
 
     const { dialect, target, skipped, kernels } = view.report;
     const assumed = view.regions[0]?.target.assumed ?? false;
@@ -61,6 +67,22 @@ export class Results {
 
   private refresh(method: string): void {
     this.connection.sendRequest(method).catch((error: unknown) => this.connection.console.warn(String(error)));
+  }
+
+  /** A mistake with a place in wavelint.json is underlined there. Any other is announced, once. */
+  private configurationFindings({ problems }: FileView): Finding[] {
+    return problems.flatMap(({ message, location }) => {
+      if (location)
+        return { ...location, rule: 'configuration', severity: 'error', message, related: [], fixes: [], kernels: [] };
+      if (!this.announced.has(message)) {
+        this.announced.add(message);
+        void this.connection.sendNotification(ShowMessageNotification.type, {
+          type: MessageType.Warning,
+          message: withoutLinks(message),
+        });
+      }
+      return [];
+    });
   }
 
   private findingsToShow(file: FileState, depth: Depth, findings: Finding[]): Finding[] {

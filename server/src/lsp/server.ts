@@ -4,6 +4,7 @@ import { MEMORY, OPTIONS_CHANGED, TARGET_NAMES, type ClientOptions } from '../pr
 import type { Dialect } from '../protocol/findings';
 import { TARGETS } from '../targets/architectures';
 import { ACTION_KINDS, registerActions } from './actions';
+import { registerCompile } from './compile';
 import { registerLenses } from './lenses';
 import { registerNavigation } from './navigation';
 import { COMPLETION_TRIGGERS, registerReading, SIGNATURE_TRIGGERS } from './reading';
@@ -18,6 +19,7 @@ export function serve(connection: Connection): void {
   registerReading(session);
   registerNavigation(session);
   registerLenses(session);
+  registerCompile(session);
   registerSnippets(session);
 
   connection.onInitialize(({ capabilities, initializationOptions, workspaceFolders, rootUri }): InitializeResult => {

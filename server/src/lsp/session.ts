@@ -1,6 +1,7 @@
 /** The state of one connection, and the context that features register with. */
 import { join } from 'node:path';
 import type { CodeLens, Connection } from 'vscode-languageserver/node';
+import type { Settings } from '../config/settings';
 import type { ClientOptions } from '../protocol/editor';
 import type { Finding } from '../protocol/findings';
 import type { Analysis } from '../workspace/workspace';
@@ -66,7 +67,8 @@ export class Session implements ServerContext {
 
   pathOf: ServerContext['pathOf'] = (uri) => this.files.pathOf(uri);
   uriOf: ServerContext['uriOf'] = (path) => this.files.uriOf(path);
-  onRequest: ServerContext['onRequest'] = (method, handler) => void this.connection.onRequest(method, handler);
+  onRequest: ServerContext['onRequest'] = (method, handler) =>
+    void this.connection.onRequest<unknown, void>(method, handler);
   onJob: ServerContext['onJob'] = (...job) => this.jobs.onJob(...job);
   onLensCommand: ServerContext['onLensCommand'] = (...command) => this.jobs.onLensCommand(...command);
 
@@ -75,7 +77,15 @@ export class Session implements ServerContext {
     const mirror = await (this.mirror ??= Mirror.create());
     await this.files.get(uri)?.configured;
     mirror.apply(this.forJobs.take());
-    return mirror.analyse(this.pathOf(uri), { depth: 'full', cancelled: () => false });
+    return mirror.workspace.analyse(this.pathOf(uri));
+  }
+
+  async settingsOf(uri: string): Promise<Settings> {
+    const outcome = await this.scheduler.ask({ kind: 'settings', path: this.pathOf(uri) });
+    if (outcome.status === 'done') return outcome.answer;
+    throw new Error(
+      `The settings could not be read: ${outcome.status === 'failed' ? outcome.reason : 'the file was closed'}.`,
+    );
   }
 
   openFile(uri: string): OpenFile | undefined {

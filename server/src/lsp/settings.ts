@@ -11,11 +11,10 @@ export interface EditorSettings {
 interface Sent {
   hints?: { waits?: unknown; sharedMemory?: unknown };
   lenses?: unknown;
-  trace?: unknown;
 }
 
 export function editorSettings(sent: unknown): EditorSettings {
-  const { hints, lenses, trace: _, ...analysis }: Sent = typeof sent === 'object' && sent !== null ? sent : {};
+  const { hints, lenses, ...analysis }: Sent = typeof sent === 'object' && sent !== null ? sent : {};
   return {
     analysis,
     hints: { wait: hints?.waits !== false, shared: hints?.sharedMemory !== false },

@@ -4,11 +4,13 @@ import {
   DidChangeWatchedFilesNotification,
   type ClientCapabilities,
 } from 'vscode-languageserver/node';
+import { identityOf } from '../workspace/store';
 import type { FileState } from './files';
 import type { Session } from './session';
 import { editorSettings } from './settings';
 
-const WATCHED = '**/{*.{cu,cuh,hip,metal,h,hh,hpp,hxx,c,cc,cpp,cxx,inc,inl,def},wavelint.json,compile_commands.json}';
+const WATCHED =
+  '**/{*.{cu,cuh,hip,metal,h,hh,hpp,hxx,c,cc,cpp,cxx,inc,inl,def},wavelint.json,compile_commands.json,Makefile}';
 
 /** Returns what to do once the editor is ready for requests. */
 export function registerSync(session: Session): (capabilities: ClientCapabilities) => void {
@@ -34,8 +36,9 @@ export function registerSync(session: Session): (capabilities: ClientCapabilitie
 
   /** With no path, anything may have changed. */
   function outdate(path?: string): void {
+    const identity = path && identityOf(path);
     for (const file of files.all()) {
-      const affected = path === undefined || (file.path !== path && file.stored?.view.reads.includes(path));
+      const affected = !identity || (file.path !== path && file.stored?.view.reads.includes(identity));
       if (affected && !file.configured) scheduler.outdated(file.path);
     }
   }

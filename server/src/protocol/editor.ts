@@ -77,3 +77,8 @@ export interface Pipeline {
 
 /** A request with no parameters; the answer is the server's peak resident memory in bytes, its worker's included. */
 export const MEMORY = 'wavelint/memory';
+
+/** A notification turns `[a](b)` into a link, even one that runs a command, and a user's text may hold anything. */
+export function withoutLinks(message: string): string {
+  return message.replaceAll('](', ']\u200b(');
+}

@@ -53,7 +53,7 @@ export class WorkerHost {
     const workerData: WorkerData = { cancelled: this.cancelled };
     // The server's standard output may be the protocol's channel.
     const worker = new Worker(this.script, { workerData, resourceLimits: LIMITS, stdout: true });
-    worker.stdout.pipe(process.stderr, { end: false });
+    worker.stdout.on('data', (chunk: Buffer) => process.stderr.write(chunk));
     const died = (reason: string, stack?: string) => {
       if (this.worker === worker) this.abandon({ status: 'failed', reason, stack });
     };

@@ -1,4 +1,5 @@
 /** What passes between the server and its worker. All of it is plain data. */
+import type { Settings } from '../../config/settings';
 import type { Point } from '../../features/locations';
 import type { FileSymbol } from '../../features/symbols';
 import type { FileView } from '../../features/view';
@@ -13,6 +14,7 @@ export type Task = { path: string } & (
   | { kind: 'outline' }
   | { kind: 'definitions'; point: Point }
   | { kind: 'pipelines' }
+  | { kind: 'settings' }
 );
 
 export interface Answers {
@@ -20,6 +22,7 @@ export interface Answers {
   outline: FileSymbol[];
   definitions: Location[];
   pipelines: Pipeline[];
+  settings: Settings;
 }
 
 export interface ToWorker {

@@ -1,0 +1,44 @@
+import { parentPort, workerData } from 'node:worker_threads';
+import { definitionsAt } from '../../features/definitions';
+import { pipelinesOf } from '../../features/pipeline';
+import { symbolsOf } from '../../features/symbols';
+import { hostViewOf, viewOf } from '../../features/view';
+import { Mirror } from '../mirror';
+import type { Answers, Outcome, Task, ToWorker, WorkerData } from './messages';
+
+function answer(mirror: Mirror, task: Task, cancelled: () => boolean): Answers[Task['kind']] {
+  const { workspace } = mirror;
+  const { path } = task;
+  if (task.kind === 'settings') return workspace.read(path).settings;
+  if (task.kind === 'outline' || task.kind === 'definitions') {
+    const { unit } = workspace.read(path);
+    if (!unit) return [];
+    return task.kind === 'outline' ? symbolsOf(unit) : definitionsAt(unit, task.point);
+  }
+
+  const options = { depth: task.kind === 'analyse' ? task.depth : 'typing', cancelled };
+  const parts = mirror.embeddedIn(path, options);
+  if (task.kind === 'analyse') return parts ? hostViewOf(path, parts) : viewOf(workspace.analyse(path, options));
+  if (parts) {
+    return parts.flatMap(({ unit, traces, embedding }) => (unit ? pipelinesOf(unit, traces, embedding.toHost) : []));
+  }
+  const { unit, traces } = workspace.analyse(path, options);
+  return unit ? pipelinesOf(unit, traces) : [];
+}
+
+const flag = (workerData as WorkerData).cancelled;
+
+// Messages queue on the port until there is a listener.
+void Mirror.create().then((mirror) =>
+  parentPort!.on('message', ({ id, updates, task }: ToWorker) => {
+    const cancelled = () => Atomics.load(flag, 0) === id;
+    let outcome: Outcome;
+    try {
+      mirror.apply(updates);
+      outcome = cancelled() ? { status: 'cancelled' } : { status: 'done', answer: answer(mirror, task, cancelled) };
+    } catch (error) {
+      outcome = { status: 'failed', reason: `Wavelint failed on it: ${String(error)}`, stack: (error as Error).stack };
+    }
+    parentPort!.postMessage(cancelled() ? { status: 'cancelled' } : outcome);
+  }),
+);
