@@ -8,7 +8,8 @@ export interface Size {
   values: Expression[];
 }
 
-export interface Geometry extends Range {
+export interface Geometry {
+  at: Range;
   grid?: Expression[];
   threads?: Expression[];
   block?: Expression[];
@@ -55,7 +56,8 @@ export type Reference =
   | { kind: 'python'; path: Word; function: string }
   | { kind: 'pinned' };
 
-export interface CheckTag extends Range {
+export interface CheckTag {
+  at: Range;
   reference: Reference;
   rtol?: Expression;
   atol?: Expression;

@@ -72,7 +72,7 @@ function oneWord(words: string[]): string {
 export function elementNamed(type: string, padsTriples = false): Element | undefined {
   const vector = /^HIP_vector_type<(.+), *(\d)U?>$/.exec(type);
   const words = (vector?.[1] ?? type)
-    .replace(/\b(const|volatile|struct)\b|\b\w{1,40}::/g, ' ')
+    .replace(/\b(const|volatile|struct)\b|\b\w{1,40}::|\batomic_/g, ' ')
     .split(/\s+/)
     .filter(Boolean);
   if (words.length === 0) return undefined;

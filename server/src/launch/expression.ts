@@ -56,7 +56,7 @@ export function parseExpression(scanner: Scanner): Expression {
   function term(): Expression {
     const start = scanner.next;
     if (++terms > MOST_TERMS) {
-      throw new LaunchError(`An expression may have at most ${MOST_TERMS} terms.`, { start, end: start + 1 });
+      throw new LaunchError(`An expression may have at most ${MOST_TERMS} terms.`, scanner.since(start, start + 1));
     }
     const sign = scanner.take(/[-+!~]/y);
     if (sign) return apply(start, sign.text, [term()]);

@@ -1,7 +1,7 @@
 import { evaluateCount, type Scope, substitute, type Value } from './evaluate';
 import { parseLaunchComment } from './parse';
 import { sizeValue } from './points';
-import { LaunchError } from './scanner';
+import { known } from './scanner';
 
 export interface LaunchHints {
   /** The instantiation, with sizes replaced by their values: `gemm<2, half>`. */
@@ -10,15 +10,6 @@ export interface LaunchHints {
   sharedBytes?: number;
   /** The sizes that are whole numbers. A swept one has its first value. */
   values: Map<string, number>;
-}
-
-function known<Result>(read: () => Result): Result | undefined {
-  try {
-    return read();
-  } catch (error) {
-    if (error instanceof LaunchError) return undefined;
-    throw error;
-  }
 }
 
 /** What a launch comment tells the analysis. Whatever is mistyped, or rests on the file's constants, is left out. */

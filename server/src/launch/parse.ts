@@ -1,5 +1,5 @@
 import type { LaunchComment } from './comment';
-import { LaunchError, type Range, Scanner, type Word } from './scanner';
+import { caught, LaunchError, type Origin, type Range, Scanner, type Word } from './scanner';
 import { nearest } from './spelling';
 import { TAGS } from './tags';
 
@@ -16,7 +16,7 @@ function bare(text: string): string {
 }
 
 /** Each tag with its text, which goes on over the following lines while a bracket is open. */
-function tagsIn(text: string): { tag: Word; body: Range }[] {
+function tagsIn(text: string, origin: Origin | undefined): { tag: Word; body: Range }[] {
   const tags: { tag: Word; body: Range }[] = [];
   let open = 0;
   let start = 0;
@@ -26,7 +26,10 @@ function tagsIn(text: string): { tag: Word; body: Range }[] {
     const last = tags.at(-1);
     if (lead && name) {
       const after = start + lead.length;
-      tags.push({ tag: { start: after - name.length, end: after, text: name }, body: { start: after, end } });
+      tags.push({
+        tag: { start: after - name.length, end: after, origin, text: name },
+        body: { start: after, end, origin },
+      });
       open = 0;
     } else if (open > 0 && last) last.body.end = end;
     if (name || open > 0) {
@@ -39,9 +42,9 @@ function tagsIn(text: string): { tag: Word; body: Range }[] {
 }
 
 /** Reads a comment, markers included. Undefined if it is no launch comment; mistakes go to `errors`. */
-export function parseLaunchComment(commentText: string): LaunchComment | undefined {
+export function parseLaunchComment(commentText: string, origin?: Origin): LaunchComment | undefined {
   const text = bare(commentText.slice(0, LONGEST_COMMENT));
-  const tags = SIGNS.test(`${text}\n`) ? tagsIn(text) : [];
+  const tags = SIGNS.test(`${text}\n`) ? tagsIn(text, origin) : [];
   const head = tags.find(({ tag }) => TAGS.has(tag.text.slice(1)))?.tag;
   if (!head) return undefined;
   const comment: LaunchComment = { head, sizes: [], requirements: [], buffers: [], arguments: [], errors: [] };
@@ -50,12 +53,8 @@ export function parseLaunchComment(commentText: string): LaunchComment | undefin
     return comment;
   }
   for (const { tag, body } of tags) {
-    try {
-      parseTag(new Scanner(text, body), comment, tag);
-    } catch (error) {
-      if (!(error instanceof LaunchError)) throw error;
-      comment.errors.push(error);
-    }
+    const error = caught(() => parseTag(new Scanner(text, body), comment, tag));
+    if (error) comment.errors.push(error);
   }
   return comment;
 }
@@ -70,4 +69,21 @@ function parseTag(scanner: Scanner, comment: LaunchComment, tag: Word): void {
   // Any other tag is left to Doxygen, unless it looks like a slip for one of ours.
   const meant = nearest(tag.text.slice(1), TAGS.keys());
   if (meant) throw new LaunchError(`There is no tag \`${tag.text}\`. Did you mean \`@${meant}\`?`, tag);
+}
+
+/** The comment with its sizes replaced or added to, from texts such as `M=1024` and `STAGES=2,3`. */
+export function withSizes(comment: LaunchComment, settings: readonly string[]): LaunchComment {
+  const sizes = [...comment.sizes];
+  for (const setting of settings) {
+    const given: LaunchComment = { ...comment, sizes: [] };
+    const tag = { start: 0, end: 0, text: '@sweep' };
+    const error = caught(() => parseTag(new Scanner(setting), given, tag));
+    if (error) throw new LaunchError(`Cannot set \`${setting}\`. ${error.message}`, error.range);
+    for (const size of given.sizes) {
+      const index = sizes.findIndex(({ name }) => name.text === size.name.text);
+      if (index < 0) sizes.unshift(size);
+      else sizes[index] = size;
+    }
+  }
+  return { ...comment, sizes };
 }

@@ -35,6 +35,16 @@ export function pointsOf(comment: LaunchComment, read?: ConstantReader): Point[]
   return points;
 }
 
+/** The point of a kernel that runs beside a leader: the leader's values, and the first of each size of its own. */
+export function companionPoint(comment: LaunchComment, leader: LaunchComment, at: Point, read: ConstantReader): Point {
+  const point = new Map<string, Value>();
+  for (const size of comment.sizes) {
+    const theirs = leader.sizes.includes(size) ? at.get(size.name.text) : undefined;
+    point.set(size.name.text, theirs ?? sizeValue(size.values[0] as Expression, scopeOf(point, read)));
+  }
+  return point;
+}
+
 /** The first `@require` that a point fails. With `lenient`, one that cannot be evaluated yet passes. */
 export function refusal(comment: LaunchComment, scope: Scope, lenient: boolean): LaunchError | undefined {
   for (const { test, message } of comment.requirements) {

@@ -1,7 +1,27 @@
-/** Offsets into a comment's text; the end is exclusive. */
+import type { Location } from '../protocol/findings';
+
+/** A comment, and where it stands. */
+export interface Origin {
+  text: string;
+  location: Location;
+}
+
+/** Offsets into a comment's text; the end is exclusive. Text from the command line has no origin. */
 export interface Range {
   start: number;
   end: number;
+  origin?: Origin;
+}
+
+export function locate({ start, end, origin }: Range): Location | undefined {
+  if (!origin) return undefined;
+  const { path, line: firstLine, column: firstColumn } = origin.location;
+  const position = (offset: number) => {
+    const lines = origin.text.slice(0, offset).split('\n');
+    return [firstLine + lines.length - 1, (lines.length > 1 ? 1 : firstColumn) + (lines.at(-1)?.length ?? 0)] as const;
+  };
+  const [[line, column], [endLine, endColumn]] = [position(start), position(end)];
+  return { path, line, column, endLine, endColumn };
 }
 
 export interface Word extends Range {
@@ -10,12 +30,28 @@ export interface Word extends Range {
 
 /** A mistake in a launch comment, at the text that causes it. */
 export class LaunchError extends Error {
-  readonly range: Range;
-
-  constructor(message: string, { start, end }: Range) {
+  constructor(
+    message: string,
+    readonly range: Range,
+  ) {
     super(message);
-    this.range = { start, end };
   }
+}
+
+/** What `read` gives, or the mistake that it meets. */
+export function caught<Result>(read: () => Result): Result | LaunchError {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof LaunchError) return error;
+    throw error;
+  }
+}
+
+/** What `read` gives, unless it meets a mistake. */
+export function known<Result>(read: () => Result): Result | undefined {
+  const result = caught(read);
+  return result instanceof LaunchError ? undefined : result;
 }
 
 const NAME = /[A-Za-z_]\w*/y;
@@ -25,8 +61,10 @@ const CLOSERS: Record<string, string> = { '(': ')', '[': ']', '{': '}', '<': '>'
 export class Scanner {
   position: number;
   private readonly text: string;
+  private readonly origin: Origin | undefined;
 
-  constructor(comment: string, { start, end }: Range) {
+  constructor(comment: string, { start, end, origin }: Range = { start: 0, end: comment.length }) {
+    this.origin = origin;
     this.text = comment.slice(0, end);
     this.position = start;
   }
@@ -42,19 +80,19 @@ export class Scanner {
     return this.next >= this.text.length;
   }
 
-  since(start: number): Word {
-    return { start, end: this.position, text: this.text.slice(start, this.position) };
+  since(start: number, end = this.position): Word {
+    return { start, end, origin: this.origin, text: this.text.slice(start, end) };
   }
 
   /** `pattern` is a literal or a sticky regular expression. */
   peek(pattern: string | RegExp): Word | undefined {
     const start = this.next;
     if (typeof pattern === 'string') {
-      return this.text.startsWith(pattern, start) ? { start, end: start + pattern.length, text: pattern } : undefined;
+      return this.text.startsWith(pattern, start) ? this.since(start, start + pattern.length) : undefined;
     }
     pattern.lastIndex = start;
     const text = pattern.exec(this.text)?.[0];
-    return text ? { start, end: start + text.length, text } : undefined;
+    return text ? this.since(start, start + text.length) : undefined;
   }
 
   take(pattern: string | RegExp): Word | undefined {
@@ -112,9 +150,6 @@ export class Scanner {
   fail(what: string): never {
     const found = this.peek(/\w{1,40}|\S/y);
     if (found) throw new LaunchError(`Expected ${what}, but found \`${found.text}\`.`, found);
-    throw new LaunchError(`Expected ${what} before the end of the line.`, {
-      start: Math.max(0, this.position - 1),
-      end: this.position,
-    });
+    throw new LaunchError(`Expected ${what} before the end of the line.`, this.since(Math.max(0, this.position - 1)));
   }
 }

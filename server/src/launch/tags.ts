@@ -12,7 +12,7 @@ import {
   UNITS,
 } from './comment';
 import { type Expression, parseExpression } from './expression';
-import { LaunchError, type Scanner, type Word } from './scanner';
+import { known, LaunchError, type Scanner, type Word } from './scanner';
 
 type TagParser = (scanner: Scanner, comment: LaunchComment, tag: Word) => void;
 
@@ -65,14 +65,9 @@ function expressions(scanner: Scanner, opener: string): Expression[] {
 /** What `read` gives, or undefined with nothing consumed. */
 function attempt<Result>(scanner: Scanner, read: () => Result | undefined): Result | undefined {
   const before = scanner.position;
-  try {
-    const result = read();
-    if (result !== undefined) return result;
-  } catch (error) {
-    if (!(error instanceof LaunchError)) throw error;
-  }
-  scanner.position = before;
-  return undefined;
+  const result = known(read);
+  if (result === undefined) scanner.position = before;
+  return result;
 }
 
 /** `(a, b)`, or one expression, which may itself start with a parenthesis. */
@@ -118,7 +113,7 @@ function geometryOption(scanner: Scanner, geometry: Geometry, key: Word, name: (
 }
 
 function launch(scanner: Scanner, comment: LaunchComment, tag: Word): void {
-  const geometry = (comment.geometry ??= { start: tag.start, end: tag.end });
+  const geometry = (comment.geometry ??= { at: tag });
   do {
     const key = option(scanner, GEOMETRY_KEYS);
     geometryOption(scanner, geometry, key, key.text);
@@ -207,13 +202,13 @@ function flops(scanner: Scanner, comment: LaunchComment, tag: Word): void {
   comment.unit = UNITS.find((unit) => scanner.take(unit)) ?? scanner.fail(`one of ${UNITS.join(', ')}`);
 }
 
-function check(scanner: Scanner, { start, end }: Word): CheckTag {
-  const tag: CheckTag = { start, end, reference: reference(scanner) };
+function check(scanner: Scanner, at: Word): CheckTag {
+  const tag: CheckTag = { at, reference: reference(scanner) };
   while (!scanner.done) {
     const key = option(scanner, ['rtol', 'atol', ...(tag.reference.kind === 'kernel' ? GEOMETRY_KEYS : [])] as const);
     if (key.text === 'rtol' || key.text === 'atol') once(tag, key.text, key, parseExpression(scanner));
     else if (tag.reference.kind === 'kernel') {
-      geometryOption(scanner, (tag.reference.geometry ??= { start, end }), key, key.text);
+      geometryOption(scanner, (tag.reference.geometry ??= { at }), key, key.text);
     }
   }
   return tag;

@@ -1,0 +1,115 @@
+/** The commands that run a kernel, and the one panel that shows the result. */
+import * as vscode from 'vscode';
+import { KERNELS, type KernelRequest } from '../../../server/src/protocol/editor';
+import {
+  LAST_RUN,
+  type LastRun,
+  RUN,
+  type RunChoices,
+  type RunReport,
+  type RunRequest,
+  type RunResponse,
+} from '../../../server/src/protocol/run';
+import type { ClientContext } from '../context';
+import { reveal } from '../editors';
+import { createPanel } from '../panel';
+import type { FromView } from './messages';
+
+const RUN_ANYWAY = 'Run Anyway';
+
+async function insertDraft(uri: vscode.Uri, line: number, snippet: string): Promise<void> {
+  await reveal(uri, { path: uri.fsPath, line, column: 1, endLine: line, endColumn: 1 });
+  await vscode.window.activeTextEditor?.insertSnippet(new vscode.SnippetString(snippet));
+  vscode.window.setStatusBarMessage('Wavelint: Tab through the guesses in the launch comment, then run again.', 15_000);
+}
+
+export function registerRun(context: ClientContext): void {
+  let panel: vscode.WebviewPanel | undefined;
+  let shown: (LastRun & { request: RunRequest }) | undefined;
+
+  const post = () =>
+    shown && void panel?.webview.postMessage({ report: shown.report, stale: shown.stale } satisfies LastRun);
+
+  function obey({ type }: FromView): void {
+    if (!shown) return;
+    const { uri, line, kernels, against } = shown.request;
+    if (type === 'ready') post();
+    else if (type === 'copy') void vscode.env.clipboard.writeText(shown.report.command);
+    // Through the commands, which ask for trust and show errors.
+    else
+      void vscode.commands.executeCommand(
+        type === 'pin' ? 'wavelint.pin' : 'wavelint.run',
+        { uri, line, kernels },
+        { against },
+      );
+  }
+
+  function show(request: RunRequest, view: LastRun): void {
+    shown = { ...view, request };
+    if (panel) panel.reveal(undefined, true);
+    else {
+      panel = createPanel(context.extension, 'run', 'Run');
+      panel.onDidDispose(() => (panel = shown = undefined));
+      panel.webview.onDidReceiveMessage(obey);
+    }
+    panel.title = `Run: ${view.report.kernel}`;
+    post();
+  }
+
+  const versionOf = (uri: string) =>
+    vscode.workspace.textDocuments.find((open) => open.uri.toString() === uri)?.version;
+
+  async function run(request: RunRequest): Promise<RunReport | undefined> {
+    const version = versionOf(request.uri);
+    const response = await context.job<RunResponse>(RUN, 'Running', request);
+    if (response.kind === 'report') {
+      show(request, { report: response.report, stale: version !== versionOf(request.uri) });
+      return response.report;
+    }
+    if (response.kind === 'draft') await insertDraft(vscode.Uri.parse(request.uri), response.line, response.snippet);
+    else if (await vscode.window.showWarningMessage(response.message, { modal: true }, RUN_ANYWAY)) {
+      return run({ ...request, confirmed: true });
+    }
+    return undefined;
+  }
+
+  async function pickRivals({ uri, kernels: own }: KernelRequest): Promise<string[] | undefined> {
+    const all = (await context.request<KernelRequest[]>(KERNELS, { uri })).flatMap(({ kernels }) => kernels);
+    const items = [...new Set(all)].map((label) => ({
+      label,
+      description: own.includes(label) ? 'itself, to see the noise' : '',
+    }));
+    const picked = await vscode.window.showQuickPick(items, { canPickMany: true, title: 'Compare with' });
+    return picked?.length ? picked.map(({ label }) => label) : undefined;
+  }
+
+  /** A key binding may give choices as the second argument. */
+  const command = (id: string, fixed: RunChoices) =>
+    context.trustedCommand(id, async (lens?: unknown, given?: RunChoices) => {
+      const at = await context.kernelsAt(lens);
+      return at && run({ ...at, set: given?.set, against: given?.against, cache: given?.cache, ...fixed });
+    });
+  command('wavelint.run', {});
+  command('wavelint.pin', { pin: true });
+
+  context.trustedCommand('wavelint.compare', async (lens?: unknown) => {
+    const at = await context.kernelsAt(lens);
+    const against = at && (await pickRivals(at));
+    return against && run({ ...at, against });
+  });
+
+  context.command('wavelint.showRun', async (lens?: unknown) => {
+    const at = await context.kernelsAt(lens);
+    const last = at && (await context.request<LastRun | null>(LAST_RUN, at));
+    if (last) show(at, last);
+    else if (at) throw new Error('This kernel has not been run since its file was opened.');
+  });
+
+  context.extension.subscriptions.push(
+    vscode.workspace.onDidChangeTextDocument(({ document, contentChanges }) => {
+      if (!shown || shown.stale || contentChanges.length === 0 || document.uri.toString() !== shown.request.uri) return;
+      shown.stale = true;
+      post();
+    }),
+  );
+}

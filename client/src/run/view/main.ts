@@ -1,0 +1,84 @@
+/** The result of a run. */
+import type { LastRun, RunResult } from '../../../../server/src/protocol/run';
+import { leadingResult } from '../../../../server/src/protocol/run-text';
+import type { FromView } from '../messages';
+import { discardCharts } from './charts';
+import { element, section } from './dom';
+import { chartSections, outputsSection, sweepSection, verdictSection } from './sections';
+import './style.css';
+
+declare function acquireVsCodeApi(): { postMessage(message: FromView): void };
+const editor = acquireVsCodeApi();
+
+let shown: LastRun | undefined;
+let selected: RunResult | undefined;
+
+function action(type: FromView['type'], title: string): HTMLElement {
+  const button = element('button', type === 'again' ? 'primary' : '', title);
+  button.onclick = () => editor.postMessage({ type });
+  return button;
+}
+
+function describe({ sizes, launch }: RunResult): string {
+  const { grid, block, cluster, sharedBytes, registers } = launch;
+  const dimensions = (lengths: number[]) => lengths.join('×').replace(/(?:×1)+$/, '');
+  const parts = [
+    Object.entries(sizes)
+      .map(([name, value]) => `${name}=${value}`)
+      .join(' '),
+    `grid ${dimensions(grid)}`,
+    `block ${dimensions(block)}`,
+    cluster && `cluster ${dimensions(cluster)}`,
+    sharedBytes && `${sharedBytes} B dynamic shared`,
+    registers && `${registers} registers`,
+  ];
+  return parts.filter(Boolean).join(' · ');
+}
+
+function render(): void {
+  if (!shown || !selected) return;
+  const { report, stale } = shown;
+  const select = (result: RunResult) => {
+    selected = result;
+    render();
+  };
+  const scrolled = window.scrollY;
+  discardCharts();
+  const page = element(
+    'main',
+    '',
+    element(
+      'header',
+      '',
+      element('h1', '', selected.kernel),
+      action('again', 'Run again'),
+      action('pin', 'Pin as baseline'),
+    ),
+    element('p', 'note', `${report.device.name} · ${describe(selected)}`),
+    stale && element('p', 'warning stale', 'The file has been edited since this run.'),
+    verdictSection(selected),
+    ...report.notes.map((text) => element('p', 'note', text)),
+    sweepSection(report, selected, select),
+    outputsSection(selected),
+    ...chartSections(report, selected),
+    report.output.trim() !== '' && section('printed', 'Printed', element('pre', '', report.output)),
+    section(
+      'command',
+      'Reproduce',
+      element('div', 'command', element('pre', '', report.command), action('copy', 'Copy')),
+    ),
+  );
+  document.body.replaceChildren(page);
+  window.scrollTo(0, scrolled);
+}
+
+window.addEventListener('message', ({ data }: MessageEvent<LastRun>) => {
+  const kept = data.report.time === shown?.report.time ? selected?.label : undefined;
+  shown = data;
+  selected = data.report.results.find(({ label }) => label === kept) ?? leadingResult(data.report);
+  render();
+});
+// The charts are drawn, so they follow neither the width nor the theme by themselves.
+window.addEventListener('resize', render);
+new MutationObserver(render).observe(document.documentElement, { attributeFilter: ['style'] });
+editor.postMessage({ type: 'ready' });

@@ -1,0 +1,128 @@
+import type { RunReport, RunResult } from '../../../../server/src/protocol/run';
+import {
+  comparisonText,
+  count,
+  duration,
+  figure,
+  percent,
+  samplingText,
+  spread,
+} from '../../../../server/src/protocol/run-text';
+import { historyChart, rooflineChart, samplesChart } from './charts';
+import { type Child, element, row, section, table } from './dom';
+import { errorMap } from './error-map';
+
+const VERDICTS = { passed: '✓ Passed', failed: '✗ Wrong', unchecked: 'Unchecked' };
+
+const speed = ({ check }: RunResult, text: string) => element(check.verdict === 'failed' ? 's' : 'span', '', text);
+const note = (text: string) => element('p', 'note', text);
+
+export function verdictSection(result: RunResult): HTMLElement {
+  const { check, timing, rates, comparisons } = result;
+  const tile = (value: string, caption: string) =>
+    element('div', 'tile', element('b', '', speed(result, value)), element('span', 'note', caption));
+  const share = (part: number | undefined, peak: string) => (part === undefined ? '' : `${percent(part)} of ${peak}`);
+  const against = check.reference
+    ? `against ${check.reference}`
+    : check.verdict === 'unchecked'
+      ? 'There is no reference. Add @check to the comment.'
+      : '';
+  return element(
+    'section',
+    `verdict ${check.verdict}`,
+    element('p', 'headline', element('strong', '', VERDICTS[check.verdict]), element('span', 'note', against)),
+    ...check.problems.map((text) => element('p', 'problem', text)),
+    ...check.warnings.map((text) => element('p', 'warning', text)),
+    element(
+      'div',
+      'tiles',
+      tile(duration(timing.median), `median, ${spread(timing)}`),
+      rates.tflops !== undefined &&
+        tile(`${figure(rates.tflops)} TFLOP/s`, share(rates.shareOfPeakTflops, `the ${rates.unit} peak`)),
+      tile(
+        `${figure(rates.gbps)} GB/s`,
+        [share(rates.shareOfPeakGbps, 'peak'), rates.bytesAssumed ? 'each buffer once' : ''].filter(Boolean).join(', '),
+      ),
+    ),
+    ...comparisons.map((comparison) =>
+      element('p', `comparison ${comparison.verdict.replace(' ', '-')}`, comparisonText(comparison)),
+    ),
+  );
+}
+
+export function outputsSection({ check }: RunResult): Child {
+  if (check.outputs.length === 0) return undefined;
+  const measure = (name: string, cell: (output: (typeof check.outputs)[number]) => string | undefined) => {
+    const cells = check.outputs.map(cell);
+    return cells.some(Boolean) ? [row('', name, ...cells.map((text) => text ?? '–'))] : [];
+  };
+  const rows = [
+    measure('Maximum error', ({ error }) => error && figure(error.max)),
+    measure('Mean error', ({ error }) => error && figure(error.mean)),
+    measure('Tolerance', ({ error }) => error && `rtol ${figure(error.rtol, 2)}, atol ${figure(error.atol, 2)}`),
+    measure(
+      'Worst',
+      ({ error }) =>
+        error && `[${error.worst.index.join(', ')}]: ${figure(error.worst.got, 6)} for ${figure(error.worst.want, 6)}`,
+    ),
+    measure('Wrong', ({ wrong, elements }) => `${count(wrong)} of ${count(elements)}`),
+    measure('NaN', ({ nans }) => count(nans)),
+    measure('Unwritten', ({ unwritten }) => count(unwritten)),
+    measure(`Differ over ${check.runs} runs`, ({ differing }) => count(differing)),
+  ];
+  const head = ['', ...check.outputs.map(({ buffer, type, shape }) => `${buffer}: ${type}[${shape.join(', ')}]`)];
+  return section(
+    'outputs',
+    'Outputs',
+    ...check.outputs.map((output) => output.map && errorMap(output, output.map)),
+    table(head, rows.flat()),
+  );
+}
+
+/** A bar for each result. Where the sizes differ too, times say little, so the bars are rates. */
+export function sweepSection(
+  { results, skipped, swept }: RunReport,
+  selected: RunResult,
+  select: (result: RunResult) => void,
+): Child {
+  if (results.length + skipped.length < 2) return undefined;
+  const rateOf = ({ rates }: RunResult) => rates.tflops ?? rates.gbps;
+  const unit = selected.rates.tflops === undefined ? 'GB/s' : 'TFLOP/s';
+  const highest = Math.max(...results.map(rateOf));
+  const rows = results.map((result) => {
+    const bar = element('i', `bar ${result.check.verdict} ${result.role}`);
+    bar.style.width = percent(rateOf(result) / highest);
+    const button = element('button', 'link', result.label);
+    button.onclick = () => select(result);
+    const cells = [
+      speed(result, duration(result.timing.median)),
+      speed(result, figure(rateOf(result))),
+      element('div', 'track', bar),
+    ];
+    return row(
+      result === selected ? 'selected' : '',
+      button,
+      element('span', result.check.verdict, VERDICTS[result.check.verdict]),
+      ...cells,
+    );
+  });
+  return section(
+    'sweep',
+    swept.length > 0 ? `Sweep of ${swept.join(', ')}` : 'Comparison',
+    table(['', '', 'Time', unit, ''], rows),
+    ...skipped.map(({ label, reason }) => note(`${label} was skipped. ${reason}`)),
+  );
+}
+
+export function chartSections(report: RunReport, result: RunResult): Child[] {
+  const { timing, rates, history } = result;
+  const roofline = rooflineChart(report, result);
+  const middle = `Half lie between ${duration(timing.q1)} and ${duration(timing.q3)}; the least is ${duration(timing.min)}.`;
+  const peaks = `${figure(rates.peakTflops ?? 0)} TFLOP/s in ${rates.unit} and ${figure(rates.peakGbps ?? 0)} GB/s, at the card's highest clocks.`;
+  const since = `Since ${new Date(history[0]?.time ?? report.time).toLocaleString()}, with these sizes on this card. Wrong results are red.`;
+  return [
+    section('samples', 'Samples', samplesChart(result), note(`${samplingText(timing, report.cache)}. ${middle}`)),
+    roofline && section('roofline', 'Roofline', roofline, note(peaks)),
+    history.length > 0 && section('history', 'History', historyChart(result), note(since)),
+  ];
+}

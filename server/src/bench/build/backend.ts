@@ -1,0 +1,33 @@
+import type { Signature } from '../../launch/binding';
+import type { Scope } from '../../launch/evaluate';
+import type { Instance } from '../../launch/kernels';
+import type { Point } from '../../launch/points';
+import type { Subject } from '../../launch/subjects';
+import type { Device } from '../../protocol/run';
+import type { Program, Session } from '../gpu/session';
+
+/** One kernel at one point of a sweep. */
+export interface Order {
+  subject: Subject;
+  point: Point;
+  instance: Instance;
+}
+
+export interface Built {
+  program: Program;
+  signature: Signature;
+  /** The sizes, and the file's constants as they are in this build. */
+  scope: Scope;
+}
+
+/** What differs between the dialects on this side of the runner. */
+export interface Backend {
+  /** The runner's path, built on first use. */
+  runner(): Promise<string>;
+  support(device: Device): Promise<Buffer>;
+  /**
+   * Compiles kernels that share their sizes. What it gives for each is finished on the GPU, since Metal compiles
+   * there. The same orders are compiled only once.
+   */
+  build(orders: Order[], device: Device): Promise<((session: Session) => Promise<Built>)[]>;
+}

@@ -1,0 +1,191 @@
+/** The C++ that goes after a CUDA or HIP file to ask the compiler about its kernels, and the reading of the answers. */
+import { needsHostCode, type Signature, type Slot } from '../../launch/binding';
+import { type BufferTag, expressionsOf } from '../../launch/comment';
+import type { Definitions } from '../../launch/definitions';
+import { elementNamed, type Element, SCALARS, type Scalar } from '../../launch/elements';
+import { type Numeric, type Scope, spell, substitute, textForFile } from '../../launch/evaluate';
+import { termsOf } from '../../launch/expression';
+import { locate, type Range } from '../../launch/scanner';
+import { boundName } from '../../launch/subjects';
+import type { Order } from './backend';
+import type { Elf } from './elf';
+
+const TYPE_BYTES = 256;
+const CONSTANT_BYTES = 24;
+const KEPT = '__attribute__((used)) __device__';
+const ENUMS: Record<number, Scalar> = { 1: 'u8', 2: 'u16', 4: 'i32', 8: 'i64' };
+
+interface Described {
+  name: string;
+  bytes: number;
+  element: Element | undefined;
+  pointer: boolean;
+}
+
+function typesIn(table: Buffer): Described[] {
+  return Array.from({ length: table.length / TYPE_BYTES - 1 }, (_, index) => {
+    const at = index * TYPE_BYTES;
+    const bytes = table.readUInt32LE(at);
+    const pretty = table.toString('utf8', at + 16, table.indexOf(0, at + 16));
+    const [, name = '', star] = /T ?= ?(.*?) ?(\*(?: ?(?:const|__restrict_*))*)?\]$/.exec(pretty) ?? [];
+    const scalar = table.readUInt8(at + 8) ? ENUMS[bytes] : undefined;
+    return { name, bytes, pointer: star !== undefined, element: scalar ? { scalar, lanes: 1 } : elementNamed(name) };
+  });
+}
+
+export class Probe {
+  private readonly kernel: string;
+  private readonly constants = new Map<string, Range>();
+  private readonly types = new Map<string, Range>();
+
+  /** `id` tells the probes of one file apart. */
+  constructor(
+    private readonly order: Order,
+    private readonly id: number,
+    private readonly definitions: Definitions,
+  ) {
+    const { subject, point, instance } = order;
+    const { comment, entry } = subject;
+    this.kernel = `&${instance.text}`;
+    const scalars = comment.sizes
+      .filter(({ name }) =>
+        entry.declaration.parameters.some((one, i) => boundName(subject, one.name, i) === name.text),
+      )
+      .map(({ name }) => ({ ...name, kind: 'name' as const }));
+    // A kernel that runs on another's buffers evaluates only its launch, and whatever it adds.
+    const expressions = expressionsOf(
+      subject.leader ? { ...comment, flops: undefined, bytes: undefined, check: undefined } : comment,
+    );
+    for (const term of [...expressions.flatMap(termsOf), ...scalars]) {
+      const text = textForFile(term, point);
+      if (text !== undefined && definitions.inKernel(entry.declaration, text).length === 0)
+        this.constants.set(text, term);
+    }
+    for (const { type } of comment.buffers) {
+      const text = type && substitute(type.text.trim(), point);
+      if (type && text && !elementNamed(text)) this.types.set(text, type);
+    }
+  }
+
+  private get hostArguments() {
+    const { comment, entry } = this.order.subject;
+    return entry.declaration.parameters.flatMap((parameter, position) => {
+      const name = boundName(this.order.subject, parameter.name, position);
+      const argument = comment.arguments.find((one) => one.name.text === name);
+      const isBuffer = this.order.subject.leader && comment.buffers.some((one) => one.name.text === name);
+      if (argument?.value.kind !== 'code' || isBuffer || !needsHostCode(argument, comment)) return [];
+      return [{ name, position, code: argument.value.code }];
+    });
+  }
+
+  get needsHost(): boolean {
+    return this.hostArguments.length > 0;
+  }
+
+  private name(what: string): string {
+    return `wavelint_${what}_${this.id}_`;
+  }
+
+  /** Makes the compiler blame the comment for what it does not like in the next line. */
+  private blame(range: Range, code: string): string {
+    const { line, path } = locate(range) ?? this.order.subject.entry.at;
+    return `#line ${line} ${JSON.stringify(path)}\n${code}`;
+  }
+
+  private inNamespace(lines: string[]): string {
+    const { namespaces } = this.order.subject.entry;
+    return [...namespaces.map((name) => `namespace ${name} {`), ...lines, ...namespaces.map(() => '}'), ''].join('\n');
+  }
+
+  private cpp(text: string): string {
+    return substitute(text, this.order.instance.bindings);
+  }
+
+  /** Taking a kernel's address instantiates it, and leaves its symbol in a relocation. */
+  deviceCode(): string {
+    const { comment } = this.order.subject;
+    const at = comment.kernel ?? comment.head;
+    return this.inNamespace([
+      this.blame(at, `${KEPT} auto ${this.name('kernel')} = ${this.kernel};`),
+      this.blame(at, `${KEPT} auto ${this.name('parameters')} = wavelint::parameters(decltype(${this.kernel})());`),
+      ...[...this.types].map(([text, range], i) =>
+        this.blame(range, `${KEPT} auto ${this.name(`type${i}`)} = wavelint::types<${this.cpp(text)}>();`),
+      ),
+      ...[...this.constants].map(([text, range], i) =>
+        this.blame(
+          range,
+          `${KEPT} wavelint::Constant ${this.name(`constant${i}`)} = wavelint::constant(${this.cpp(text)});`,
+        ),
+      ),
+    ]);
+  }
+
+  private parameterType(position: number): string {
+    return `decltype(wavelint::parameter<${position}>(decltype(${this.kernel})()))::type`;
+  }
+
+  private pointerTo({ name, type }: BufferTag, index: number): string {
+    const { subject, point } = this.order;
+    const position = subject.entry.declaration.parameters.findIndex((one) => one.name === name.text);
+    const spelled = type && substitute(type.text.trim(), point);
+    const address = `wavelint_buffers[${index}]`;
+    // `f16` and `bf16` are always good in a comment, and in C++ only where the project defines them.
+    const named =
+      spelled &&
+      (this.definitions.exists(spelled) || !SCALARS.some((scalar) => scalar === spelled && scalar !== 'bool'));
+    if (named) return `(${this.cpp(spelled)}*)${address}`;
+    return position >= 0 && !type ? `(${this.parameterType(position)})${address}` : `wavelint::Address{${address}}`;
+  }
+
+  /** One function for each `@arg` that is C++. The value is never destroyed, since it may own memory that the kernel uses. */
+  hostCode(): string {
+    const { subject, point } = this.order;
+    const functions = this.hostArguments.flatMap(({ name, position, code }) => {
+      const words = new Set(code.text.match(/\w+/g));
+      const pointers = subject.comment.buffers.flatMap((tag, index) =>
+        words.has(tag.name.text) ? [`auto ${tag.name.text} = ${this.pointerTo(tag, index)};`] : [],
+      );
+      const sizes = new Map(
+        [...point].map(([size, value]) => [size, typeof value === 'bigint' && value < 0 ? `(${spell(value)})` : value]),
+      );
+      const value = this.cpp(substitute(code.text, sizes)).replace(/\s*\n\s*/g, ' ');
+      const type = this.parameterType(position);
+      const built = value.startsWith('{') ? `new Value${value}` : `new Value(${value})`;
+      const body = `${pointers.join(' ')} using Value = ${type}; memcpy(wavelint_value, ${built}, sizeof(Value));`;
+      return this.blame(
+        code,
+        `extern "C" WAVELINT_EXPORT void ${this.name(`arg_${name}`)}(void** wavelint_buffers, void* wavelint_value) { ${body} }`,
+      );
+    });
+    return this.inNamespace(functions);
+  }
+
+  read(elf: Elf): { symbol: string; signature: Signature; scope: Scope } {
+    const { subject, point, instance } = this.order;
+    const { declaration } = subject.entry;
+    const slots = typesIn(elf.contents(this.name('parameters'))).map(
+      ({ name, bytes, element, pointer }, index): Slot => {
+        const kind = pointer ? 'pointer' : 'value';
+        return { name: declaration.parameters[index]?.name, position: index, index, kind, type: name, element, bytes };
+      },
+    );
+    const types = new Map(
+      [...this.types.keys()].map((text, i) => [text, typesIn(elf.contents(this.name(`type${i}`)))[0]]),
+    );
+    const constants = new Map<string, Numeric>();
+    for (const [i, text] of [...this.constants.keys()].entries()) {
+      const value = elf.contents(this.name(`constant${i}`)).subarray(0, CONSTANT_BYTES);
+      constants.set(text, value.readUInt8(16) ? value.readDoubleLE(8) : value.readBigInt64LE(0));
+    }
+    const local = this.definitions.reader(declaration, instance.bindings);
+    return {
+      symbol: elf.target(this.name('kernel')),
+      signature: {
+        slots,
+        element: (type) => elementNamed(type) ?? types.get(type)?.element,
+        hostFunction: (name) => this.name(`arg_${name}`),
+      },
+      scope: { sizes: point, constant: (text) => constants.get(text) ?? local(text, point) },
+    };
+  }
+}

@@ -1,0 +1,51 @@
+import type { Diagnostic } from '../../compile/diagnostics';
+import type { Build } from '../../compile/build';
+import { ToolError } from '../../compile/process';
+import type { Definitions } from '../../launch/definitions';
+import { applyFixes } from '../../rules/edits';
+import type { Order } from './backend';
+
+const SHOWN_ERRORS = 3;
+
+/** The sources with the sizes of one point written into them. */
+export function variantOf(build: Build, definitions: Definitions, orders: Order[]): Build {
+  const kernels = orders.map(({ subject }) => subject.entry.declaration);
+  const { edits, defines } = definitions.rewrite(kernels, orders[0]?.point ?? new Map());
+  const texts = new Map(build.texts);
+  for (const [path, text] of build.texts) {
+    const own = edits.filter((edit) => edit.path === path && !isBlankedOut(text, edit.line));
+    if (own.length > 0)
+      texts.set(
+        path,
+        applyFixes(
+          text,
+          path,
+          own.map((edit) => ({ title: '', safe: true, edits: [edit] })),
+        ).text,
+      );
+  }
+  const kept = build.defines.filter((define) => !defines.has(define.replace(/=.*/s, '')));
+  return { ...build, texts, defines: [...kept, ...[...defines].map(([name, value]) => `${name}=${value}`)] };
+}
+
+function isBlankedOut(text: string, line: number): boolean {
+  return (
+    text
+      .split(/\r\n?|\n/, line)
+      .at(-1)
+      ?.trim() === ''
+  );
+}
+
+/** The kernel's own fault, as opposed to the compiler's or the GPU's. In a sweep it skips just one point. */
+export class CompileError extends ToolError {
+  constructor(diagnostics: Diagnostic[], originalPath: (printed: string) => string, isOwn: (path: string) => boolean) {
+    const errors = diagnostics.filter(({ severity }) => severity === 'error');
+    const lines = errors.slice(0, SHOWN_ERRORS).map(({ at, notes, message }) => {
+      const place = [at, ...notes.map((note) => note.at)].find((one) => one && isOwn(originalPath(one.file))) ?? at;
+      return place ? `${originalPath(place.file)}:${place.line}: ${message}` : message;
+    });
+    const more = errors.length > SHOWN_ERRORS ? [`and ${errors.length - SHOWN_ERRORS} more`] : [];
+    super('failed', ['The kernel does not compile.', ...new Set(lines), ...more].join('\n'));
+  }
+}

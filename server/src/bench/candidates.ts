@@ -1,0 +1,134 @@
+/** From a launch comment to the compiled, planned kernels of each point of its sweep. */
+import { planLaunch } from '../launch/binding';
+import type { Definitions } from '../launch/definitions';
+import { spell } from '../launch/evaluate';
+import { instanceOf } from '../launch/kernels';
+import type { Plan } from '../launch/plan';
+import { product } from '../launch/plan';
+import { companionPoint, type Point, pointsOf, refusal, scopeOf } from '../launch/points';
+import { caught, LaunchError } from '../launch/scanner';
+import type { Subject } from '../launch/subjects';
+import type { Device } from '../protocol/run';
+import type { Backend, Built, Order } from './build/backend';
+import { CompileError } from './build/variant';
+import type { KernelFacts, Session } from './gpu/session';
+
+/** The kernels of one run. */
+export interface Cast {
+  subject: Subject;
+  reference: Subject | undefined;
+  rivals: Subject[];
+}
+
+export interface Candidate extends Built {
+  order: Order;
+  plan: Plan;
+  facts: KernelFacts;
+}
+
+export interface Trial {
+  point: Point;
+  /** The swept sizes: `STAGES=3`. */
+  label: string;
+  subject: Candidate;
+  reference: Candidate | undefined;
+  rivals: Candidate[];
+}
+
+/** A point that cannot run, which does not stop the rest of a sweep. */
+export interface Refused {
+  label: string;
+  error: LaunchError | CompileError;
+}
+
+/** The subject comes first, then the reference if there is one, then the rivals. */
+export interface Wanted {
+  label: string;
+  orders: Order[];
+}
+
+export function sweptNames({ comment }: Subject): string[] {
+  return comment.sizes.filter(({ values }) => values.length > 1).map(({ name }) => name.text);
+}
+
+function orderOf(subject: Subject, point: Point, definitions: Definitions): Order {
+  const { entry, comment, name } = subject;
+  const instance = instanceOf(entry, name, point, comment.kernel ?? comment.head);
+  // Before compiling, since the compiler may refuse such a size too, and less clearly.
+  const refused = refusal(comment, scopeOf(point, definitions.reader(entry.declaration, instance.bindings)), true);
+  if (refused) throw refused;
+  return { subject, point, instance };
+}
+
+export function wantedOf({ subject, reference, rivals }: Cast, definitions: Definitions): (Wanted | Refused)[] {
+  const read = ({ entry }: Subject) => definitions.reader(entry.declaration);
+  return pointsOf(subject.comment, read(subject)).map((point) => {
+    const label = sweptNames(subject)
+      .map((name) => `${name}=${spell(point.get(name) ?? '')}`)
+      .join(' ');
+    const orders = caught(() => [
+      orderOf(subject, point, definitions),
+      ...[...(reference ? [reference] : []), ...rivals].map((other) =>
+        orderOf(other, companionPoint(other.comment, subject.comment, point, read(other)), definitions),
+      ),
+    ]);
+    return orders instanceof LaunchError ? { label, error: orders } : { label, orders };
+  });
+}
+
+/** Kernels with the same sizes are compiled together. */
+export async function compileAll(backend: Backend, orders: Order[], device: Device) {
+  const sizesOf = ({ point }: Order) => [...point].join();
+  const groups = [...new Set(orders.map(sizesOf))].map((sizes) => orders.filter((order) => sizesOf(order) === sizes));
+  const built = (await Promise.all(groups.map((group) => backend.build(group, device)))).flat();
+  return orders.map((order) => ({ order, finish: built[groups.flat().indexOf(order)] as (typeof built)[number] }));
+}
+
+function holdToLimits({ order, plan, facts }: Candidate, device: Device): void {
+  const { comment } = order.subject;
+  const at = comment.geometry?.at ?? comment.head;
+  const threads = product(plan.block);
+  if (threads > facts.maxThreads) {
+    const why = facts.registers ? ` (by its launch bounds, or its ${facts.registers} registers a thread)` : '';
+    throw new LaunchError(
+      `The block has ${threads} threads, and \`${order.instance.text}\` can have at most ${facts.maxThreads}${why}.`,
+      at,
+    );
+  }
+  const shared = plan.shared + facts.staticShared;
+  if (shared > device.sharedLimit) {
+    throw new LaunchError(
+      `A block needs ${shared} bytes of shared memory, and ${device.name} allows ${device.sharedLimit}.`,
+      at,
+    );
+  }
+  if (plan.cluster && !(Number(/^sm_(\d+)/.exec(device.architecture)?.[1]) >= 90)) {
+    throw new LaunchError(`${device.name} has no clusters.`, at);
+  }
+}
+
+export async function prepare(
+  { label, orders }: Wanted,
+  cast: Cast,
+  backend: Backend,
+  session: Session,
+  device: Device,
+): Promise<Trial | Refused> {
+  try {
+    const candidates: Candidate[] = [];
+    for (const { order, finish } of await compileAll(backend, orders, device)) {
+      const built = await finish(session);
+      const refused = refusal(order.subject.comment, built.scope, false);
+      if (refused) throw refused;
+      const plan = planLaunch(order.subject, built.signature, built.scope, candidates[0]?.plan.buffers);
+      const candidate = { ...built, order, plan, facts: (await session.kernel(built.program)).facts };
+      holdToLimits(candidate, device);
+      candidates.push(candidate);
+    }
+    const [subject, ...rest] = candidates as [Candidate, ...Candidate[]];
+    return { point: subject.order.point, label, subject, reference: cast.reference && rest.shift(), rivals: rest };
+  } catch (error) {
+    if (error instanceof LaunchError || error instanceof CompileError) return { label, error };
+    throw error;
+  }
+}

@@ -1,0 +1,186 @@
+/** Runs a kernel a few times and says whether what it wrote is right. */
+import { bytesOf } from '../../launch/elements';
+import { type BufferPlan, isOutput, type Plan, product } from '../../launch/plan';
+import type { Check, OutputCheck } from '../../protocol/run';
+import { count, figure } from '../../protocol/run-text';
+import type { DeviceBuffer, Memory } from '../gpu/memory';
+import type { Launch, Session } from '../gpu/session';
+import { compare, DEFAULT_RTOL, indexOf, POISON, SECOND_POISON, type Tally, type Tolerance } from './compare';
+
+export interface Standard {
+  /** What the outputs are held against, in words. */
+  reference?: string;
+  expected: ReadonlyMap<string, DeviceBuffer>;
+  tolerance: Partial<Tolerance>;
+}
+
+interface Output {
+  plan: BufferPlan;
+  live: DeviceBuffer;
+  /** What the first run left. */
+  first: DeviceBuffer;
+  want: DeviceBuffer | undefined;
+  tolerance: Tolerance;
+  tally: Tally;
+  differing: number;
+  /** The most elements that a later run got wrong. */
+  laterWrong: number;
+}
+
+const RUNS = 5;
+const EXACT = { rtol: 0, atol: 0 };
+
+/** Writes past the ends of buffers, and into inputs, whose digests from before the run are given. */
+export async function strayWrites(memory: Memory, launch: Launch, inputs: ReadonlyMap<DeviceBuffer, string>) {
+  const problems: string[] = [];
+  const digests = new Map<DeviceBuffer, string>();
+  for (const buffer of launch.buffers.values()) {
+    const { digest, before, after, guardBytes } = await memory.inspect(buffer);
+    const { name, scalar, shape } = buffer;
+    const elements = (bytes: number) => Math.floor(bytes / bytesOf({ scalar, lanes: 1 }));
+    const size = product(shape);
+    digests.set(buffer, digest);
+    if (before.bytes > 0)
+      problems.push(`It wrote before the start of \`${name}\`, back to index ${elements(before.first - guardBytes)}.`);
+    if (after.bytes > 0) {
+      problems.push(
+        `It wrote past the end of \`${name}\`, which has ${count(size)} elements, up to index ${count(size + elements(after.last))}.`,
+      );
+    }
+    if ((inputs.get(buffer) ?? digest) !== digest)
+      problems.push(`It changed the input \`${name}\`. If that is meant, mark the buffer \`inout\` or \`scratch\`.`);
+  }
+  return { problems, digests };
+}
+
+/** The default `atol` follows the size of the values, so that a kernel with small outputs cannot pass with zeros. */
+async function toleranceOf({ runner }: Session, plan: BufferPlan, scale: DeviceBuffer, given: Partial<Tolerance>) {
+  const rtol = given.rtol ?? DEFAULT_RTOL[plan.scalar] ?? 0;
+  return { rtol, atol: given.atol ?? (rtol && rtol * (await compare(runner, scale, scale, EXACT)).rms) };
+}
+
+function problemsOf({ plan, want, tally, differing, laterWrong }: Output): string[] {
+  const of = (part: number) => `${count(part)} of ${count(product(plan.shape))} elements of \`${plan.name}\``;
+  const off = tally.wrong - tally.unwritten - tally.nans;
+  const reads = plan.role === 'out' && tally.nans > 0 ? ' If the kernel reads this buffer, mark it `inout`.' : '';
+  return [
+    tally.unwritten > 0 && `${of(tally.unwritten)} were never written.`,
+    tally.nans > 0 && `${of(tally.nans)} are NaN.${reads}`,
+    off > 0 &&
+      `${of(off)} are outside the tolerance.${tally.want === 'NaN' ? ' The reference gives NaN, or nothing, for some.' : ''}`,
+    laterWrong > 0 &&
+      differing > 0 &&
+      (want || tally.wrong === 0) &&
+      `Repeated runs differ in ${of(differing)}, which means a race.`,
+  ].filter((problem) => problem !== false);
+}
+
+/** Why passing would prove nothing about an output. */
+function doubtAbout({ plan, want, tally, tolerance }: Output, { reference }: Standard): string | undefined {
+  if (!want) return reference && `${reference} gives nothing for \`${plan.name}\`.`;
+  if (tally.largest === 0)
+    return `The reference gives only zeros for \`${plan.name}\`, which proves little. Check the fills.`;
+  if (tolerance.atol + tolerance.rtol * tally.largest < tally.largest) return undefined;
+  return `The tolerance is so wide that zeros would pass for \`${plan.name}\`, whose largest value is ${figure(tally.largest)}.`;
+}
+
+function summaryOf({ plan, want, tally, tolerance, differing }: Output): OutputCheck {
+  const { wrong, nans, unwritten, got } = tally;
+  const worst = { index: indexOf(tally.worst, plan.shape), got, want: tally.want };
+  return {
+    ...{ buffer: plan.name, type: plan.scalar, shape: plan.shape, elements: product(plan.shape) },
+    ...{ wrong, nans, unwritten, differing },
+    error: want && { max: tally.maxError, mean: tally.meanError, ...tolerance, worst },
+    map: wrong > 0 ? tally.map : undefined,
+  };
+}
+
+function verdictOn(outputs: Output[], stray: string[], standard: Standard): Check {
+  const problems = [...new Set(stray), ...outputs.flatMap(problemsOf)];
+  const doubts = outputs.map((output) => doubtAbout(output, standard));
+  const unsteady = outputs
+    .filter(({ differing, laterWrong }) => differing > 0 && laterWrong === 0)
+    .map(
+      ({ differing, plan }) =>
+        `Repeated runs differ in ${count(differing)} elements of \`${plan.name}\`, within the tolerance. That means a race, unless the kernel adds floats atomically.`,
+    );
+  // An output of zeros, such as an error count, is no reason for doubt beside others that say something.
+  const proven = outputs.length > 0 && outputs.every(({ want }) => want) && doubts.some((doubt) => !doubt);
+  return {
+    verdict: problems.length > 0 ? 'failed' : proven ? 'passed' : 'unchecked',
+    reference: standard.reference,
+    problems,
+    warnings: [...unsteady, ...doubts.filter((doubt) => doubt !== undefined)],
+    runs: RUNS,
+    outputs: outputs.map(summaryOf),
+  };
+}
+
+/** `disturb` clears the cache. Every other run follows it, so that a race meets two different timings. */
+export async function verify(
+  session: Session,
+  launch: Launch,
+  plan: Plan,
+  standard: Standard,
+  disturb: Launch,
+): Promise<Check> {
+  const { memory, runner } = session;
+  const placed = plan.buffers.map((buffer) => ({
+    plan: buffer,
+    live: launch.buffers.get(buffer.name) as DeviceBuffer,
+  }));
+  const withRole = (role: string) => placed.filter((one) => one.plan.role === role);
+  const inputs = new Map<DeviceBuffer, string>();
+  for (const { live } of withRole('in')) inputs.set(live, (await memory.inspect(live)).digest);
+
+  async function runOnce(poison: number, cold: boolean): Promise<void> {
+    for (const { live } of withRole('out')) await memory.set(live, poison);
+    if (cold) await session.run(disturb);
+    await session.run(launch);
+  }
+
+  async function settleInputs(digests: ReadonlyMap<DeviceBuffer, string>): Promise<boolean> {
+    const changed = withRole('in').filter(({ live }) => digests.get(live) !== inputs.get(live));
+    for (const { live, plan: input } of changed) await memory.fill(live, input);
+    return changed.length > 0;
+  }
+
+  await runOnce(POISON, true);
+  const { problems: stray, digests } = await strayWrites(memory, launch, inputs);
+  const changesInputs = await settleInputs(digests);
+  const outputs: Output[] = [];
+  for (const { plan: output, live } of placed.filter((one) => isOutput(one.plan))) {
+    const first = await memory.obtain(output, 'first');
+    await memory.copy(first, live);
+    const want = standard.expected.get(output.name);
+    const tolerance = await toleranceOf(session, output, want ?? first, standard.tolerance);
+    const tally = await compare(runner, first, want ?? first, tolerance);
+    outputs.push({ plan: output, live, first, want, tolerance, tally, differing: 0, laterWrong: 0 });
+  }
+
+  const suspects = outputs.filter((output) => output.plan.role === 'out' && output.tally.poisoned > 0);
+  if (suspects.length > 0) await runOnce(SECOND_POISON, false);
+  for (const output of suspects) {
+    output.tally = await compare(runner, output.first, output.want ?? output.first, output.tolerance, output.live);
+  }
+
+  for (let run = 1; run < RUNS && !changesInputs; run++) {
+    await runOnce(POISON, run % 2 === 0);
+    for (const output of outputs) {
+      const { live, first, want, tolerance } = output;
+      const { digest, before, after } = await memory.inspect(live);
+      if (before.bytes + after.bytes > 0 && stray.length === 0)
+        stray.push(`A repeated run wrote outside \`${live.name}\`.`);
+      if (digest === digests.get(live)) continue;
+      const again = await compare(runner, live, first, tolerance);
+      output.differing = Math.max(output.differing, again.differing);
+      output.laterWrong = Math.max(
+        output.laterWrong,
+        (want ? await compare(runner, live, want, tolerance) : again).wrong,
+      );
+    }
+  }
+  // The next kernel of a comparison gets the same inputs.
+  if (changesInputs) await settleInputs(new Map());
+  return verdictOn(outputs, stray, standard);
+}

@@ -1,0 +1,119 @@
+/** A job's buffers on the GPU. */
+import { createHash } from 'node:crypto';
+import { resolve } from 'node:path';
+import { bytesOf, type Scalar } from '../../launch/elements';
+import { type BufferPlan, bufferBytes, product } from '../../launch/plan';
+import { type NpyArray, readNpy, requireShape } from '../check/npy';
+import type { Runner, Word } from './runner';
+
+export interface DeviceBuffer extends Pick<BufferPlan, 'name' | 'scalar' | 'shape'> {
+  id: string;
+}
+
+interface Damage {
+  bytes: number;
+  first: number;
+  last: number;
+}
+
+export interface Inspection {
+  digest: string;
+  before: Damage;
+  after: Damage;
+  guardBytes: number;
+}
+
+const CHUNK_BYTES = 3 << 20;
+
+export function megabytes(bytes: number): string {
+  return bytes < 2 ** 30 ? `${(bytes / 2 ** 20).toFixed(1)} MB` : `${(bytes / 2 ** 30).toFixed(1)} GB`;
+}
+
+export class Memory {
+  private readonly held = new Map<string, DeviceBuffer>();
+  private made = 0;
+
+  /** `folder` is where the paths of a launch comment start; `prefix` keeps two sets of buffers apart. */
+  constructor(
+    private readonly runner: Runner,
+    private readonly folder: string,
+    private readonly prefix = 'b',
+  ) {}
+
+  private ask<Reply>(verb: string, buffer: DeviceBuffer, ...words: Word[]): Promise<Reply> {
+    return this.runner.ask({ doing: `working on \`${buffer.name}\`` }, verb, buffer.id, ...words);
+  }
+
+  /** The same plan and purpose give the same buffer, so that the kernels of a comparison meet the same addresses. */
+  async obtain(
+    plan: BufferPlan,
+    purpose: string,
+    prepare?: (buffer: DeviceBuffer) => Promise<void>,
+  ): Promise<DeviceBuffer> {
+    const { name, scalar, shape, fill, role } = plan;
+    const key = JSON.stringify([purpose, name, role, scalar, shape, fill.kind, 'args' in fill ? fill.args : fill.path]);
+    const known = this.held.get(key);
+    if (known) return known;
+    const buffer = { id: `${this.prefix}${this.made++}`, name, scalar, shape };
+    const doing = `allocating ${megabytes(bufferBytes(plan))} for \`${name}\``;
+    await this.runner.ask({ doing }, 'allocate', buffer.id, scalar, product(shape));
+    this.held.set(key, buffer);
+    await prepare?.(buffer);
+    return buffer;
+  }
+
+  async releaseAll(): Promise<void> {
+    await Promise.all([...this.held.values()].map((buffer) => this.ask('release', buffer)));
+    this.held.clear();
+  }
+
+  /** The seed follows from the name, so that a run can be reproduced. */
+  async fill(buffer: DeviceBuffer, { name, fill }: BufferPlan): Promise<void> {
+    if (fill.kind === 'file') return this.load(buffer, resolve(this.folder, fill.path));
+    const seed = createHash('sha256').update(name).digest().readUInt32LE();
+    await this.ask('fill', buffer, fill.kind, seed, ...fill.args);
+  }
+
+  async load(buffer: DeviceBuffer, path: string): Promise<void> {
+    const array = await readNpy(path);
+    requireShape(array, buffer, path);
+    await this.write(buffer, array);
+  }
+
+  async set(buffer: DeviceBuffer, byte: number): Promise<void> {
+    await this.ask('set', buffer, byte);
+  }
+
+  /** Converts between the two types where they differ. */
+  async copy(to: DeviceBuffer, from: DeviceBuffer): Promise<void> {
+    if (to.scalar === from.scalar) await this.ask('copy', to, from.id);
+    else await this.write(to, { scalar: from.scalar, data: await this.read(from, from.scalar) });
+  }
+
+  async write(buffer: DeviceBuffer, { scalar, data }: Pick<NpyArray, 'scalar' | 'data'>): Promise<void> {
+    const size = bytesOf({ scalar, lanes: 1 });
+    for (let at = 0; at < data.length; at += CHUNK_BYTES) {
+      await this.ask('write', buffer, scalar, at / size, data.subarray(at, at + CHUNK_BYTES));
+    }
+  }
+
+  async read(buffer: DeviceBuffer, scalar: Scalar, first = 0, count = product(buffer.shape)): Promise<Buffer> {
+    const step = CHUNK_BYTES / bytesOf({ scalar, lanes: 1 });
+    const chunks: Buffer[] = [];
+    for (let at = 0; at < count; at += step) {
+      const { bytes } = await this.ask<{ bytes: string }>(
+        'read',
+        buffer,
+        scalar,
+        first + at,
+        Math.min(step, count - at),
+      );
+      chunks.push(Buffer.from(bytes, 'base64'));
+    }
+    return Buffer.concat(chunks);
+  }
+
+  inspect(buffer: DeviceBuffer): Promise<Inspection> {
+    return this.ask('inspect', buffer);
+  }
+}

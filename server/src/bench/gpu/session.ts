@@ -1,0 +1,166 @@
+/** Loads programs into a runner, and turns plans into launches that it can repeat. */
+import { bytesOf, isFloat, type Scalar } from '../../launch/elements';
+import type { ArgumentPlan, BufferPlan, Field, Plan, TensorMapPlan } from '../../launch/plan';
+import type { DeviceBuffer, Memory } from './memory';
+import type { Runner, Word } from './runner';
+
+/** A compiled kernel: all that is needed to load it again. */
+export interface Program {
+  /** A code object, or Metal source. */
+  image: Buffer;
+  /** JSON, for Metal's compiler. */
+  options?: string;
+  symbol: string;
+  /** Metal's function constants: JSON with the base64 of each. */
+  constants?: string;
+  /** A shared library that builds the `@arg`s. */
+  hostLibrary?: Buffer;
+}
+
+export interface KernelFacts {
+  maxThreads: number;
+  staticShared: number;
+  registers?: number;
+}
+
+export interface Launch {
+  id: string;
+  /** For messages. */
+  name: string;
+  /** The buffer that the kernel gets for each of the plan's. */
+  buffers: Map<string, DeviceBuffer>;
+}
+
+/** Where a plan's buffer lies, and for one that the kernel both reads and changes, what restores it. */
+export type Placement = (plan: BufferPlan) => Promise<{ buffer: DeviceBuffer; initial?: DeviceBuffer }>;
+
+/** `CUtensorMapDataType`. A copy does no arithmetic, so the rest go as unsigned integers of their size. */
+const MAP_TYPES: Partial<Record<Scalar, number>> = { i32: 3, i64: 5, f16: 6, f32: 7, f64: 8, bf16: 9 };
+const MAP_TYPES_BY_SIZE: Record<number, number> = { 1: 0, 2: 1, 4: 2, 8: 4 };
+
+const text = (value = '') => Buffer.from(value);
+
+export class Session {
+  private readonly loaded = new Map<Buffer, Promise<string>>();
+  private made = 0;
+
+  constructor(
+    readonly runner: Runner,
+    readonly memory: Memory,
+    /** How long one launch may take. */
+    readonly seconds: number,
+  ) {}
+
+  private once(image: Buffer, load: (id: string) => Promise<unknown>): Promise<string> {
+    const id = `m${this.made++}`;
+    const loading = this.loaded.get(image) ?? load(id).then(() => id);
+    this.loaded.set(image, loading);
+    return loading;
+  }
+
+  module({ image, options }: Pick<Program, 'image' | 'options'>): Promise<string> {
+    return this.once(image, (id) =>
+      this.runner.ask({ doing: 'loading the kernel' }, 'load', id, text(options ?? '{}'), image),
+    );
+  }
+
+  async kernel<Facts = KernelFacts>(program: Program): Promise<{ id: string; facts: Facts }> {
+    const id = `k${this.made++}`;
+    const words = [id, await this.module(program), text(program.symbol), text(program.constants)];
+    const { kernel } = await this.runner.ask<{ kernel: Facts }>({ doing: 'loading the kernel' }, 'kernel', ...words);
+    return { id, facts: kernel };
+  }
+
+  private async bytes(doing: string, ...words: Word[]): Promise<Buffer> {
+    return Buffer.from((await this.runner.ask<{ bytes: string }>({ doing }, ...words)).bytes, 'base64');
+  }
+
+  /** The runner rounds the floats, since it knows all their formats. */
+  async pack(size: number, fields: Field[]): Promise<Buffer> {
+    const packed = Buffer.alloc(size);
+    for (const { offset, scalar, value } of fields) {
+      let bytes: Buffer = Buffer.alloc(8);
+      if (isFloat(scalar)) bytes = await this.bytes('packing an argument', 'encode', scalar, value);
+      else bytes.writeBigUInt64LE(BigInt.asUintN(64, BigInt(value)));
+      bytes.copy(packed, offset, 0, bytesOf({ scalar, lanes: 1 }));
+    }
+    return packed;
+  }
+
+  private async tensorMap(map: TensorMapPlan & { index: number }, buffer: DeviceBuffer): Promise<Word[]> {
+    const { scalar, id, name } = buffer;
+    const type = MAP_TYPES[scalar] ?? MAP_TYPES_BY_SIZE[bytesOf({ scalar, lanes: 1 })] ?? 0;
+    const modes = [[0, 32, 64, 128].indexOf(map.swizzle), [0, 64, 128, 256].indexOf(map.l2)];
+    const axes = map.shape.map((length, axis) => [length, map.box[axis] ?? 1]).reverse();
+    const data = await this.bytes(
+      `encoding the tensor map of \`${name}\``,
+      'tensormap',
+      id,
+      type,
+      ...modes,
+      ...axes.flat(),
+    );
+    if (!map.indirect) return ['bytes', map.index, data];
+    const plan: BufferPlan = {
+      name,
+      role: 'in',
+      scalar: 'u8',
+      shape: [data.length],
+      fill: { kind: 'list', args: [0] },
+    };
+    const holder = await this.memory.obtain(plan, `map ${this.made++}`, (one) =>
+      this.memory.write(one, { scalar: 'u8', data }),
+    );
+    return ['buffer', map.index, holder.id];
+  }
+
+  private async argument(argument: ArgumentPlan, { buffers, name }: Launch, { hostLibrary }: Program): Promise<Word[]> {
+    const { index, kind } = argument;
+    if (kind === 'null') return [kind, index];
+    if (kind === 'threadgroup') return [kind, index, argument.bytes];
+    if (kind === 'fields') return ['bytes', index, await this.pack(argument.bytes, argument.fields)];
+    if (kind === 'host') {
+      const doing = `building the arguments of \`${name}\``;
+      const image = hostLibrary ?? Buffer.alloc(0);
+      const library = await this.once(image, (id) => this.runner.ask({ doing }, 'library', id, image));
+      const ids = [...buffers.values()].map(({ id }) => id);
+      return ['bytes', index, await this.bytes(doing, 'construct', library, argument.function, argument.bytes, ...ids)];
+    }
+    const buffer = buffers.get(argument.buffer) as DeviceBuffer;
+    return kind === 'buffer' ? [kind, index, buffer.id] : this.tensorMap(argument, buffer);
+  }
+
+  async define(name: string, program: Program, plan: Plan, place: Placement): Promise<Launch> {
+    const launch: Launch = { id: `l${this.made++}`, name, buffers: new Map() };
+    const none = [0, 0, 0];
+    const { id: kernel } = await this.kernel(program);
+    const words: Word[] = [
+      ...plan.grid,
+      ...plan.block,
+      ...(plan.cluster ?? none),
+      ...(plan.threads ?? none),
+      plan.shared,
+    ];
+    for (const planned of plan.buffers) {
+      const { buffer, initial } = await place(planned);
+      launch.buffers.set(planned.name, buffer);
+      if (initial) words.push('restore', buffer.id, initial.id);
+    }
+    for (const argument of plan.arguments) words.push(...(await this.argument(argument, launch, program)));
+    await this.runner.ask({ doing: `preparing \`${name}\`` }, 'define', launch.id, kernel, ...words);
+    return launch;
+  }
+
+  async run({ id, name }: Launch): Promise<void> {
+    await this.runner.ask({ doing: `running \`${name}\``, seconds: this.seconds }, 'run', id);
+  }
+}
+
+/** Buffers as a kernel under test gets them. Those of the same `purpose` are shared among launches. */
+export function placement(memory: Memory, purpose = 'main'): Placement {
+  return async (plan) => {
+    if (plan.role === 'out') return { buffer: await memory.obtain(plan, purpose) };
+    const initial = await memory.obtain(plan, 'initial', (buffer) => memory.fill(buffer, plan));
+    return plan.role === 'in' ? { buffer: initial } : { buffer: await memory.obtain(plan, purpose), initial };
+  };
+}

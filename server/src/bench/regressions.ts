@@ -1,0 +1,74 @@
+/** Holds a run to a baseline, for CI. */
+import { z } from 'zod';
+import { ToolError } from '../compile/process';
+import type { RunReport } from '../protocol/run';
+import { comparisonText } from '../protocol/run-text';
+import { figuresSchema } from './store/history';
+import { readRecord } from './store/records';
+import { judge } from './timing/statistics';
+
+const baselineSchema = z.object({
+  runs: z.array(
+    z.object({
+      device: z.object({ name: z.string() }),
+      cache: z.string(),
+      results: z.array(
+        z.object({
+          ...{ kernel: z.string(), role: z.string(), sizes: z.record(z.string(), z.unknown()) },
+          ...{ check: z.object({ verdict: z.string() }), timing: figuresSchema },
+        }),
+      ),
+    }),
+  ),
+});
+
+export type Baseline = z.infer<typeof baselineSchema>;
+
+/** An earlier output of `--format json`. */
+export function readBaseline(path: string): Baseline {
+  const baseline = readRecord(path, baselineSchema);
+  if (!baseline) throw new ToolError('failed', `There is no baseline file ${path}.`);
+  return baseline;
+}
+
+export function compareWithBaseline(report: RunReport, { runs }: Baseline): void {
+  const identity = ({ kernel, role, sizes }: Baseline['runs'][number]['results'][number]) =>
+    JSON.stringify([kernel, role, Object.entries(sizes).map(String).sort()]);
+  const earlier = runs
+    .filter(({ device, cache }) => device.name === report.device.name && cache === report.cache)
+    .flatMap(({ results }) => results.filter(({ check }) => check.verdict !== 'failed'));
+  for (const result of report.results.filter(({ role, check }) => role === 'subject' && check.verdict !== 'failed')) {
+    const theirs = earlier.find((one) => identity(one) === identity(result));
+    if (theirs)
+      result.comparisons.unshift({
+        kind: 'file',
+        against: 'the baseline',
+        ...judge(result.timing, theirs.timing, 'apart'),
+      });
+    else
+      report.notes.push(
+        `The baseline has no result for ${result.label} with these sizes, this card and this cache mode.`,
+      );
+  }
+}
+
+/** A sentence for each result that is over `percent` slower. A gate with nothing to compare with is an error. */
+export function regressionsOf(report: RunReport, percent: number): string[] {
+  const subjects = report.results.filter(({ role, check }) => role === 'subject' && check.verdict !== 'failed');
+  const held = subjects.flatMap((result) => {
+    const comparison = result.comparisons.find(({ kind }) => kind === 'file' || kind === 'pinned');
+    return comparison ? [{ result, comparison }] : [];
+  });
+  if (subjects.length > 0 && held.length === 0) {
+    throw new ToolError(
+      'failed',
+      `${report.kernel} has no baseline to be held to. Give --baseline, or pin a build with --pin.`,
+    );
+  }
+  // One build is pinned for a whole sweep, so only the sweep's best can be held to it.
+  const isBest = ({ comparisons }: (typeof subjects)[number]) => !comparisons.some(({ kind }) => kind === 'sweep');
+  return held
+    .filter(({ result, comparison }) => comparison.kind === 'file' || isBest(result))
+    .filter(({ comparison }) => comparison.verdict === 'slower' && comparison.ratio > 1 + percent / 100)
+    .map(({ result, comparison }) => `${result.label} is ${comparisonText(comparison)}.`);
+}

@@ -1,0 +1,84 @@
+/** A pinned baseline is a build and its launch, so that later runs can time it again beside theirs. */
+import { basename, dirname, join, resolve } from 'node:path';
+import { z } from 'zod';
+import { cacheFolder } from '../../compile/scratch';
+import { SCALARS } from '../../launch/elements';
+import type { Plan } from '../../launch/plan';
+import type { Program } from '../gpu/session';
+import { keyOf, readRecord, writeRecord } from './records';
+
+export interface Pin {
+  time: string;
+  kernel: string;
+  program: Program;
+  plan: Plan;
+}
+
+const whole = z.number().int().min(0);
+const word = z.string().regex(/^\S+$/);
+const triple = z.tuple([whole, whole, whole]);
+const bytes = z.base64().transform((text) => Buffer.from(text, 'base64'));
+const scalar = z.enum(SCALARS);
+const argument = <Kind extends string, Shape extends z.ZodRawShape>(kind: Kind, shape: Shape) =>
+  z.object({ index: whole, kind: z.literal(kind), ...shape });
+
+const pinSchema: z.ZodType<Pin> = z.object({
+  time: z.string(),
+  kernel: z.string(),
+  program: z.object({
+    image: bytes,
+    options: z.string().optional(),
+    symbol: z.string(),
+    constants: z.string().optional(),
+    hostLibrary: bytes.optional(),
+  }),
+  plan: z.object({
+    ...{ grid: triple, block: triple, cluster: triple.optional(), threads: triple.optional(), shared: whole },
+    buffers: z.array(
+      z.object({
+        ...{ name: word, role: z.enum(['in', 'out', 'inout', 'scratch']), scalar, shape: z.array(whole) },
+        fill: z.union([
+          z.object({ kind: z.enum(['list', 'iota', 'perm', 'normal', 'uniform', 'int']), args: z.array(z.number()) }),
+          z.object({ kind: z.literal('file'), path: z.string() }),
+        ]),
+      }),
+    ),
+    arguments: z.array(
+      z.union([
+        argument('null', {}),
+        argument('buffer', { buffer: word }),
+        argument('fields', { bytes: whole, fields: z.array(z.object({ offset: whole, scalar, value: word })) }),
+        argument('threadgroup', { bytes: whole }),
+        argument('tensormap', {
+          buffer: word,
+          shape: z.array(whole),
+          box: z.array(whole),
+          swizzle: whole,
+          l2: whole,
+          indirect: z.boolean(),
+        }),
+        argument('host', { function: word, bytes: whole }),
+      ]),
+    ),
+  }),
+});
+
+/** In a folder of the project's, a pin goes by the file's name alone, so that it serves any checkout. */
+export function pinPath(file: string, folder: string | undefined, kernel: string, problem: string): string {
+  const name = `${kernel}-${keyOf(folder ? basename(file) : file, problem)}.json`;
+  return join(folder ? resolve(dirname(file), folder) : cacheFolder('pins'), name);
+}
+
+export function readPin(path: string): Pin | undefined {
+  return readRecord(path, pinSchema);
+}
+
+export function writePin(path: string, pin: Pin): void {
+  // Throws for a file that must not be replaced.
+  readPin(path);
+  const { image, hostLibrary } = pin.program;
+  writeRecord(path, {
+    ...pin,
+    program: { ...pin.program, image: image.toString('base64'), hostLibrary: hostLibrary?.toString('base64') },
+  });
+}

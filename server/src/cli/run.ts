@@ -1,0 +1,141 @@
+import { resolve } from 'node:path';
+import { createInterface } from 'node:readline/promises';
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { toCsv } from '../bench/csv';
+import { compareWithBaseline, readBaseline, regressionsOf } from '../bench/regressions';
+import { runKernel, runnableKernels } from '../bench/run';
+import { RECORD_VERSION } from '../bench/store/records';
+import { runSchema, type RunSettings } from '../config/run';
+import type { RunChoices, RunReport } from '../protocol/run';
+import type { Analysis } from '../workspace/workspace';
+import { addSourceOptions, analyseOrFail, displayPath, openWorkspace, type SourceOptions } from './options';
+import { plain } from './pretty';
+import { EXIT } from './reports';
+import { prettyRun } from './run-pretty';
+
+interface Options extends SourceOptions, RunSettings, Pick<RunChoices, 'set' | 'against' | 'pin'> {
+  kernel?: string[];
+  format: 'pretty' | 'json' | 'csv';
+  baseline?: string;
+  maxRegression?: number;
+  yes?: boolean;
+}
+
+const collect = (value: string, earlier: string[] = []) => [...earlier, value];
+
+function numberFor(setting: keyof RunSettings) {
+  return (text: string) => {
+    if (text.trim() && runSchema.safeParse({ [setting]: Number(text) }).success) return Number(text);
+    throw new InvalidArgumentError(setting === 'device' ? 'Give a whole number from 0.' : 'Give a number above 0.');
+  };
+}
+
+function percentage(text: string): number {
+  if (/^\d+(?:\.\d+)?%?$/.test(text)) return Number.parseFloat(text);
+  throw new InvalidArgumentError('Give a percentage, such as 5.');
+}
+
+function showProgress(message: string): void {
+  if (process.stderr.isTTY) process.stderr.write(`\r\x1b[K${plain(message).slice(0, process.stderr.columns - 1)}`);
+}
+
+async function agreed(message: string, signal: AbortSignal): Promise<boolean> {
+  if (!process.stdin.isTTY || !process.stderr.isTTY) return false;
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  return /^y/i.test(
+    await terminal.question(`${plain(message)}\nRun it anyway? [y/N] `, { signal }).finally(() => terminal.close()),
+  );
+}
+
+async function runOne(analysis: Analysis, name: string, choices: RunChoices, signal: AbortSignal): Promise<RunReport> {
+  const response = await runKernel(analysis, { names: [name] }, choices, { signal, progress: showProgress }).finally(
+    () => showProgress(''),
+  );
+  if (response.kind === 'report') return response.report;
+  if (response.kind === 'draft') {
+    const where = `${displayPath(analysis.path)}:${response.line}`;
+    throw new Error(
+      `${name} has no launch comment. Put one like this above it, at ${where}, and check the guesses:\n\n${response.text}`,
+    );
+  }
+  if (await agreed(response.message, signal)) return runOne(analysis, name, { ...choices, confirmed: true }, signal);
+  throw new Error(`${response.message}\nIt was not run. Give --yes to run it anyway.`);
+}
+
+function namesIn(analysis: Analysis): string[] {
+  const commented = runnableKernels(analysis);
+  const all = [...new Set(analysis.report.kernels.map(({ name }) => name.replace(/<.*/s, '')))];
+  if (commented.length > 0 || all.length === 1) return commented.length > 0 ? commented : all;
+  const path = displayPath(analysis.path);
+  if (all.length === 0) throw new Error(`${path} holds no kernel.`);
+  throw new Error(
+    `No kernel of ${path} has a launch comment. --kernel writes one for any of: ${all.slice(0, 20).join(', ')}.`,
+  );
+}
+
+/** A launcher needs a moment to give back its allocation, so the first interrupt only cancels. */
+async function interruptible<Result>(work: (signal: AbortSignal) => Promise<Result>): Promise<Result> {
+  const controller = new AbortController();
+  const cancel = () => controller.abort();
+  const signals = ['SIGINT', 'SIGTERM'] as const;
+  for (const name of signals) process.once(name, cancel);
+  try {
+    return await work(controller.signal);
+  } finally {
+    for (const name of signals) process.off(name, cancel);
+  }
+}
+
+async function run(file: string, options: Options): Promise<void> {
+  const { set, against, pin, yes: confirmed, format, maxRegression } = options;
+  const given = { ...options, pins: options.pins && resolve(options.pins) };
+  const settings = Object.fromEntries(
+    Object.entries(given).filter(([key, value]) => key in runSchema.shape && value !== undefined),
+  );
+  const analysis = analyseOrFail(await openWorkspace([file], options, { run: settings }), file);
+  const baseline = options.baseline === undefined ? undefined : readBaseline(options.baseline);
+  const reports: RunReport[] = [];
+  try {
+    for (const name of options.kernel ?? namesIn(analysis)) {
+      const report = await interruptible((signal) => runOne(analysis, name, { set, against, pin, confirmed }, signal));
+      if (baseline) compareWithBaseline(report, baseline);
+      if (format === 'pretty') process.stdout.write(prettyRun(report, process.stdout.isTTY && !process.env.NO_COLOR));
+      reports.push(report);
+    }
+  } finally {
+    // What was measured before a later kernel failed is not lost.
+    if (reports.length > 0 && format === 'json')
+      console.log(JSON.stringify({ version: RECORD_VERSION, runs: reports }));
+    if (reports.length > 0 && format === 'csv') process.stdout.write(toCsv(reports));
+  }
+  const regressions =
+    maxRegression === undefined ? [] : reports.flatMap((report) => regressionsOf(report, maxRegression));
+  for (const regression of regressions) console.error(plain(`Regression: ${regression}`));
+  const wrong = reports.some(({ results }) =>
+    results.some(({ role, check }) => role !== 'pinned' && check.verdict === 'failed'),
+  );
+  process.exitCode = wrong || regressions.length > 0 ? EXIT.findings : EXIT.clean;
+}
+
+export function addRunCommand(program: Command): void {
+  const command = program
+    .command('run')
+    .description('compile, check and time kernels on a GPU, as their launch comments say')
+    .argument('<file>')
+    .option('--kernel <name>', 'a kernel, an instantiation or a host name; by default all that have a comment', collect)
+    .option('--set <name=value>', 'replace a size; several values, with commas, make a sweep', collect)
+    .option('--against <kernel>', 'also run this kernel on the same buffers, and compare', collect)
+    .addOption(new Option('--cache <mode>', 'clear the cache before each launch, or not').choices(['cold', 'hot']))
+    .option('--pin', 'keep this build as the baseline of later runs')
+    .option('--pins <folder>', 'where pinned builds are kept')
+    .option('--baseline <file>', 'compare with an earlier output of --format json')
+    .option('--max-regression <percent>', 'exit with 1 when this much slower than the baseline or the pin', percentage)
+    .option('--launcher <command>', 'start the runner through this, such as "srun --gpus=1"')
+    .option('--device <index>', 'which GPU to use', numberFor('device'))
+    .option('--timeout <seconds>', 'how long one launch may take', numberFor('timeout'))
+    .option('--max-time <seconds>', 'how long to time a noisy kernel', numberFor('maxTime'))
+    .option('--python <program>', 'the Python for @check ref.py:function')
+    .option('--yes', 'run a kernel that may hang the GPU without asking')
+    .addOption(new Option('--format <format>', 'how to print').choices(['pretty', 'json', 'csv']).default('pretty'));
+  addSourceOptions(command).action(run);
+}

@@ -1,0 +1,84 @@
+/** The wording of a run's figures, shared by the lens, the panel and the command line. */
+import type { Comparison, OutputCheck, Rates, Real, RunReport, RunResult, Timing } from './run';
+
+export function figure(value: Real, digits = 3): string {
+  if (typeof value === 'string') return value;
+  const size = Math.abs(value);
+  if (size !== 0 && (size < 1e-3 || size >= 1e7)) return value.toExponential(digits - 1);
+  return size >= 10 ** (digits - 1) || size === 0 ? value.toFixed(0) : value.toPrecision(digits);
+}
+
+export function duration(microseconds: number): string {
+  if (microseconds < 1e3) return `${microseconds.toFixed(microseconds < 100 ? 2 : 1)} µs`;
+  return microseconds < 1e6 ? `${figure(microseconds / 1e3, 4)} ms` : `${figure(microseconds / 1e6, 4)} s`;
+}
+
+export function count(value: number): string {
+  return value.toLocaleString('en-US');
+}
+
+export function percent(share: number): string {
+  return `${(share * 100).toFixed(Math.abs(share) < 0.1 ? 1 : 0)}%`;
+}
+
+/** Half the interquartile range, as a share of the median. */
+export function spread({ q1, q3, median }: Timing): string {
+  return `±${percent((q3 - q1) / 2 / median)}`;
+}
+
+export function rateTexts(rates: Rates): string[] {
+  const share = (part: number | undefined, of: string) => (part === undefined ? '' : ` (${percent(part)} of ${of})`);
+  const compute = rates.tflops === undefined ? [] : [`${figure(rates.tflops)} TFLOP/s`];
+  return [
+    ...compute.map((text) => text + share(rates.shareOfPeakTflops, `the ${rates.unit} peak`)),
+    `${figure(rates.gbps)} GB/s${share(rates.shareOfPeakGbps, 'peak')}`,
+  ];
+}
+
+export function comparisonText({ verdict, ratio, against }: Comparison): string {
+  if (verdict === 'within noise') return `within noise of ${against}`;
+  const factor = Math.max(ratio, 1 / ratio);
+  return `${factor < 2 ? percent(factor - 1) : `${figure(factor)}×`} ${verdict} than ${against}`;
+}
+
+export function errorText({ error }: OutputCheck): string | undefined {
+  if (!error) return undefined;
+  const { index, got, want } = error.worst;
+  const worst = error.max > 0 ? `; worst at [${index.join(', ')}]: ${figure(got, 6)} for ${figure(want, 6)}` : '';
+  const tolerance = `rtol ${figure(error.rtol, 2)}, atol ${figure(error.atol, 2)}`;
+  return `max error ${figure(error.max)}, mean ${figure(error.mean)} (${tolerance})${worst}`;
+}
+
+export function samplingText(timing: Timing, cache: string): string {
+  const batch = timing.launchesPerSample > 1 ? ` of ${timing.launchesPerSample} launches` : '';
+  const clock = timing.megahertz ? `, ${figure(timing.megahertz)} MHz` : '';
+  const throttled = timing.throttled ? `, ${count(timing.throttled)} throttled` : '';
+  return `${count(timing.count)} samples${batch}, ${cache} cache${clock}${throttled}${timing.settled ? '' : ', still noisy'}`;
+}
+
+/** The result to lead with: a wrong one if there is any, else the fastest. */
+export function leadingResult({ results }: RunReport): RunResult | undefined {
+  const subjects = results.filter(({ role }) => role === 'subject');
+  const wrong = subjects.find(({ check }) => check.verdict === 'failed');
+  return wrong ?? subjects.toSorted((a, b) => a.timing.median - b.timing.median)[0];
+}
+
+/** Strikes text through where there is no markup. */
+export function struck(text: string): string {
+  return text.replace(/./gu, '$&\u0336');
+}
+
+/** One line, for a lens. */
+export function headline(report: RunReport): string {
+  const result = leadingResult(report);
+  if (!result) return 'nothing ran';
+  const { check, timing, rates, label, comparisons } = result;
+  const rate = rates.tflops === undefined ? `${figure(rates.gbps)} GB/s` : `${figure(rates.tflops)} TFLOP/s`;
+  const speed = `${duration(timing.median)} · ${rate}`;
+  const point = report.swept.length > 0 ? [label] : [];
+  if (check.verdict === 'failed') return ['✗ wrong', ...point, struck(speed)].join(' · ');
+  const compared = comparisons.filter(({ kind }) => kind !== 'sweep').slice(0, 1);
+  const unsteady = check.outputs.some(({ differing }) => differing > 0) ? ['runs differ'] : [];
+  const verdict = check.verdict === 'passed' ? '✓ passed' : 'unchecked';
+  return [verdict, ...unsteady, ...point, speed, ...compared.map(comparisonText)].join(' · ');
+}
