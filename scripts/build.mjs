@@ -1,6 +1,15 @@
 // Bundles the command line, the server, its worker, the extension and its webviews.
 // usage: node scripts/build.mjs [--out DIR] [--only cli,server,worker,extension,views] [--debug]
-import { chmodSync, copyFileSync, mkdirSync, readdirSync, existsSync, realpathSync } from 'node:fs';
+import {
+  chmodSync,
+  copyFileSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  existsSync,
+  realpathSync,
+  writeFileSync,
+} from 'node:fs';
 import { createRequire } from 'node:module';
 import { basename, join, relative, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -18,7 +27,14 @@ const out = realpathSync(resolve(values.out ?? join(root, 'dist')));
 /** What `dependencyFile` in server/src/shipped.ts may be asked for. */
 const DEPENDENCY_FILES = ['web-tree-sitter/web-tree-sitter.wasm'];
 
-const common = { absWorkingDir: root, outdir: out, bundle: true, minify: !values.debug, logLevel: 'warning' };
+const common = {
+  absWorkingDir: root,
+  outdir: out,
+  bundle: true,
+  minify: !values.debug,
+  metafile: true,
+  logLevel: 'warning',
+};
 const node = {
   ...common,
   platform: 'node',
@@ -59,4 +75,17 @@ if (wanted.includes('cli') && !failed.includes('cli')) chmodSync(join(out, 'cli.
 if (failed.length > 0) {
   console.error(`Not built: ${failed.join(', ')}.`);
   process.exit(1);
+}
+
+// The licences of the bundled packages ask for their text to travel with the code.
+if (!values.only) {
+  const inputs = results.flatMap(({ value }) => Object.keys(value.metafile.inputs));
+  const folders = new Set(inputs.flatMap((input) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(input) ?? []));
+  const notices = [...folders].sort().map((folder) => {
+    const read = (file) => readFileSync(resolve(root, folder, file), 'utf8').trim();
+    const { name, version, license } = JSON.parse(read('package.json'));
+    const texts = readdirSync(resolve(root, folder)).filter((file) => /^licen[cs]e/i.test(file));
+    return [`${name} ${version} (${license})`, ...texts.map(read)].join('\n\n');
+  });
+  writeFileSync(join(out, 'third-party-notices.txt'), `${notices.join(`\n\n${'-'.repeat(80)}\n\n`)}\n`);
 }

@@ -15,6 +15,10 @@ interface Candidate {
   forward?: boolean;
 }
 
+function ownerOf({ owners }: Candidate): string | undefined {
+  return (owners.at(-1) as { name?: string } | undefined)?.name;
+}
+
 export function definitionsAt(unit: SourceUnit, point: Point): Location[] {
   const here = (location: Location) => location.path === unit.path && contains(location, point);
   const include = unit.includes().find(({ location }) => here(location));
@@ -37,16 +41,17 @@ export function definitionsAt(unit: SourceUnit, point: Point): Location[] {
 
   const all = candidatesIn(unit.declarations, name, []);
   const isMember = ({ owners }: Candidate) => owners.at(-1)?.kind === 'record';
-  const ownedBy = ({ owners }: Candidate) => (owners.at(-1) as { name?: string } | undefined)?.name === qualifier;
   const preferences: ((one: Candidate) => boolean)[] = !operator
     ? [(one) => isMember(one) && around(one.owners.at(-1)!.at), (one) => !isMember(one)]
     : operator === '::'
-      ? [ownedBy]
+      ? [(one) => ownerOf(one) === qualifier]
       : [isMember];
   // `a.x` can only be a member; any other name may be inherited, or stand behind an alias.
   const fallback = operator && operator !== '::' ? [] : all;
   const found = preferences.map((prefers) => all.filter(prefers)).find((some) => some.length > 0) ?? fallback;
-  const defined = found.some(({ forward }) => !forward) ? found.filter(({ forward }) => !forward) : found;
+  const defined = found.filter(
+    (one) => !one.forward || !found.some((other) => !other.forward && ownerOf(other) === ownerOf(one)),
+  );
   return [...new Map(defined.map(({ at }) => unit.locate(at)).map((one) => [keyOf(one), one])).values()];
 }
 

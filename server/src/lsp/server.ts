@@ -8,6 +8,7 @@ import { registerCompile } from './compile';
 import { registerLenses } from './lenses';
 import { registerNavigation } from './navigation';
 import { COMPLETION_TRIGGERS, registerReading, SIGNATURE_TRIGGERS } from './reading';
+import { registerRun } from './run';
 import { Session } from './session';
 import { registerSnippets } from './snippets';
 import { registerSync } from './sync';
@@ -20,6 +21,7 @@ export function serve(connection: Connection): void {
   registerNavigation(session);
   registerLenses(session);
   registerCompile(session);
+  registerRun(session);
   registerSnippets(session);
 
   connection.onInitialize(({ capabilities, initializationOptions, workspaceFolders, rootUri }): InitializeResult => {
