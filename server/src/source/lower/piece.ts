@@ -1,6 +1,7 @@
 import { countUpTo } from '../file';
-import { markText, type Marked } from '../parse/marks';
+import { markText } from '../parse/marks';
 import type { Body } from '../parse/outline';
+import { bracesBalance, splitStatements } from '../parse/statements';
 import { parseTree, type Grammar, type Node } from '../parse/tree';
 import type { Usage } from '../parse/usage';
 import type { Declaration, Piece, Statement } from '../syntax';
@@ -34,18 +35,32 @@ export function lowerPiece(grammar: Grammar, piece: Piece, bodies: readonly Body
 
 function lowerBody(grammar: Grammar, piece: Piece, { start, end, finished }: Body, outer: Usage): Statement {
   const at = { piece, start, end };
-  if (finished) {
-    const { block, usage } = parseBlock(grammar, markText(piece.text.slice(start, end), outer), start);
-    if (block) return lowerStatement(contextOf(grammar, piece, usage), block);
-  }
   // With a brace missing there is no telling which statements belong together, so none of them is trusted.
-  return { kind: 'block', at, body: [{ kind: 'unparsedStatement', at }] };
+  if (!finished) return { kind: 'block', at, body: [{ kind: 'unparsedStatement', at }] };
+  const { text, usage } = markText(piece.text.slice(start, end), outer);
+  const context = contextOf(grammar, piece, usage);
+  const whole = parseBlock(grammar, text, start);
+  if (whole) return lowerStatement(context, whole);
+  // The parser's recovery lost track of the braces, so each statement gets a parse of its own.
+  const body = splitStatements(piece.text, start, end - 1).flatMap(([from, to]): Statement[] => {
+    const block = parseBlock(grammar, `{${text.slice(from - start, to - start)}}`, from - 1);
+    const lowered = block && lowerStatement(context, block);
+    return lowered?.kind === 'block'
+      ? lowered.body
+      : [{ kind: 'unparsedStatement', at: { piece, start: from, end: to } }];
+  });
+  return { kind: 'block', at, body };
 }
 
-function parseBlock(grammar: Grammar, { text, usage }: Marked, start: number): { block?: Node; usage: Usage } {
-  const { children, broken } = parseTree(grammar, text, (offset) => start + offset);
-  const whole = !broken && children.length === 1 && children[0]!.type === 'block' && !children[0]!.broken;
-  return { block: whole ? children[0] : undefined, usage };
+/** Undefined if recovery from an error has moved statements into or out of a block. */
+function parseBlock(grammar: Grammar, marked: string, start: number): Node | undefined {
+  const root = parseTree(grammar, marked, (offset) => start + offset);
+  const keepsBraces = (node: Node): boolean =>
+    node.broken ? bracesBalance(marked.slice(node.start - start, node.end - start)) : node.children.every(keepsBraces);
+  const [block, ...more] = root.children;
+  return block?.type === 'block' && !block.broken && !more.length && (!root.faulty || keepsBraces(block))
+    ? block
+    : undefined;
 }
 
 function deferBody(grammar: Grammar, piece: Piece, body: Body, usage: Usage): () => Statement {
@@ -70,7 +85,7 @@ function contextOf(grammar: Grammar, piece: Piece, usage: Usage, bodies?: Readon
     reread(start, end) {
       const opening = '{return ';
       const marked = markText(`${opening}${piece.text.slice(start, end)};}`, usage);
-      const statement = parseBlock(grammar, marked, start - opening.length).block?.children[0];
+      const statement = parseBlock(grammar, marked.text, start - opening.length)?.children[0];
       const value = statement && !statement.broken ? statement.children[0] : undefined;
       return value ? lowerExpression(context, value) : { kind: 'unparsed', at: { piece, start, end } };
     },

@@ -65,13 +65,21 @@ function hasEffect({ type, children, broken }: Node): boolean {
 }
 
 /** `a * b;`, `ok && f(x);` and `view(&x)[0] = y;` read as declarations, and are so only if they begin with a type. */
-function isExpression({ usage, piece, text }: Context, { type, children }: Node): boolean {
+function isExpression(context: Context, { type, children }: Node): boolean {
+  const { usage } = context;
   const [name, variable] = children;
   if (type !== 'variables' || !name || !isName(name) || variable?.type !== 'variable') return false;
   const opening = variable.children[0]!;
-  const id = text(name.children.findLast((part) => part.type === 'identifier') ?? name);
-  if (opening.type === 'pointer') return name.type === 'identifier' && usage.isVariable(id);
-  return opening.type === 'group' && piece.text[name.end] === '(' && !usage.isType(id);
+  const id = context.text(name.children.findLast((part) => part.type === 'identifier') ?? name);
+  const assigned = !!child(variable, 'value');
+  if (opening.type === 'pointer') return name.type === 'identifier' && !assigned && usage.isVariable(id);
+  if (opening.type !== 'group' || usage.isType(id)) return false;
+  // What is declared is a new name, and an array's length is no variable.
+  const operands = [child(opening, 'identifier'), child(opening, 'array')?.children[0]];
+  const [inner, length] = operands.map((node) => (node ? context.text(node) : ''));
+  if (!inner || usage.isVariable(inner)) return true;
+  const subscript = length === '0' || (/^[a-z]/.test(length!) && usage.isVariable(length!));
+  return context.piece.text[name.end] === '(' && (!assigned || subscript);
 }
 
 function declaredVariable(context: Context, node: Node): VariableDeclaration {

@@ -3,7 +3,7 @@
  * (grammars/common/cpp.js). A mark takes the place of as many characters, so offsets stay as they are.
  */
 import { matchAngles } from './angles';
-import { LEADING_WORDS, OPERATOR_WORDS, PRIMITIVES, QUALIFIERS, Tokens, Usage, wordSet } from './usage';
+import { endsOperand, OPERATOR_WORDS, PRIMITIVES, QUALIFIERS, Tokens, Usage, wordSet } from './usage';
 
 export interface Marked {
   text: string;
@@ -70,7 +70,7 @@ function opensCast(tokens: Tokens, opening: number, angles: ReadonlyMap<number, 
   if (tokens.text(at) !== ')' || PRIMITIVES.has(last)) return false;
 
   const before = tokens.text(opening - 1);
-  if (tokens.isWord(opening - 1) ? !LEADING_WORDS.has(before) : before === ']' || before.endsWith('"')) return false;
+  if (before === 'new' || (before !== ')' && endsOperand(tokens, opening - 1))) return false;
   if (before === '>' && !tokens.spaceBefore(opening) && !tokens.isWord(at + 1)) return false;
   const after = tokens.text(at + 1);
   if (after === '(' && precedesOperand(tokens, at + 1)) return true;

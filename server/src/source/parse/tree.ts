@@ -40,8 +40,12 @@ export async function loadGrammars(runtime: Uint8Array, grammars: Record<Grammar
   }
 }
 
-/** Parses marked text; `place` turns an offset in it into one in the piece. */
-export function parseTree(grammar: Grammar, text: string, place: (offset: number) => number): Node {
+/** Parses marked text; `place` turns an offset in it into one in the piece. A tree with any error in it is `faulty`. */
+export function parseTree(
+  grammar: Grammar,
+  text: string,
+  place: (offset: number) => number,
+): Node & { faulty: boolean } {
   const { parser, types } = loaded.get(grammar) ?? {};
   if (!parser || !types) throw new Error('The grammars are not loaded: await loadParsers() first.');
   // Recovery from errors can take quadratic time. The parser reports every 100 steps, and good text needs about one
@@ -50,11 +54,12 @@ export function parseTree(grammar: Grammar, text: string, place: (offset: number
   const tree = parser.parse(text, null, { progressCallback: () => --reports < 0 });
   if (!tree) {
     parser.reset();
-    return { type: 'source', start: place(0), end: place(text.length), children: LEAF, broken: true };
+    return { type: 'source', start: place(0), end: place(text.length), children: LEAF, broken: true, faulty: true };
   }
   const cursor = tree.walk();
   try {
-    return copyTree(cursor, types, place, tree.rootNode.hasError);
+    const faulty = tree.rootNode.hasError;
+    return { ...copyTree(cursor, types, place, faulty), faulty };
   } finally {
     cursor.delete();
     tree.delete();

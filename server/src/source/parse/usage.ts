@@ -7,7 +7,7 @@ export const PRIMITIVES = wordSet('void bool char short int long float double si
 export const QUALIFIERS = wordSet('const volatile device constant threadgroup thread');
 export const OPERATOR_WORDS = wordSet('and or xor bitand bitor not_eq');
 /** An expression may follow these. */
-export const LEADING_WORDS = wordSet('return else case do throw not compl and or xor bitand bitor not_eq');
+export const LEADING_WORDS = wordSet('return else case do throw new delete not compl and or xor bitand bitor not_eq');
 
 const TYPE_INTRODUCERS = wordSet('typename class struct union enum using');
 const AFTER_VALUE = wordSet('= ; , ) ] [ + - / % ++ -- += -= *= . -> == != <= ? | ^');
@@ -74,7 +74,8 @@ export class Usage {
       else if (after === '*' && ')>'.includes(tokens.text(index + 2))) this.types.add(word);
       else if (AFTER_VALUE.has(after)) {
         this.values.add(word);
-        const declared = tokens.isWord(index - 1) && !LEADING_WORDS.has(before) && !QUALIFIERS.has(before);
+        const afterType = tokens.isWord(index - 1) && !LEADING_WORDS.has(before) && !QUALIFIERS.has(before);
+        const declared = afterType || ((before === '*' || before === '&') && tokens.isWord(index - 2));
         if (after === '=' || (declared && AFTER_VARIABLE.has(after))) this.variables.add(word);
       }
     }
