@@ -81,11 +81,13 @@ if (failed.length > 0) {
 if (!values.only) {
   const inputs = results.flatMap(({ value }) => Object.keys(value.metafile.inputs));
   const folders = new Set(inputs.flatMap((input) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(input) ?? []));
-  const notices = [...folders].sort().map((folder) => {
-    const read = (file) => readFileSync(resolve(root, folder, file), 'utf8').trim();
-    const { name, version, license } = JSON.parse(read('package.json'));
-    const texts = readdirSync(resolve(root, folder)).filter((file) => /^licen[cs]e/i.test(file));
-    return [`${name} ${version} (${license})`, ...texts.map(read)].join('\n\n');
-  });
+  const notices = [...folders]
+    .sort((a, b) => a.localeCompare(b))
+    .map((folder) => {
+      const read = (file) => readFileSync(resolve(root, folder, file), 'utf8').trim();
+      const { name, version, license } = JSON.parse(read('package.json'));
+      const texts = readdirSync(resolve(root, folder)).filter((file) => /^licen[cs]e/i.test(file));
+      return [`${name} ${version} (${license})`, ...texts.map(read)].join('\n\n');
+    });
   writeFileSync(join(out, 'third-party-notices.txt'), `${notices.join(`\n\n${'-'.repeat(80)}\n\n`)}\n`);
 }

@@ -5,6 +5,7 @@ import type { ClientContext } from './context';
 import { editorInView } from './editors';
 import { registerPipeline } from './pipeline/register';
 import { registerRulePages } from './rule-pages';
+import { registerRun } from './run/register';
 import { Server } from './server';
 import { registerSnippets } from './snippets/register';
 import { StatusBar } from './status-bar';
@@ -57,6 +58,7 @@ export function activate(extension: vscode.ExtensionContext): void {
   registerPipeline(context, status.onDidChange);
   registerWalkthrough(context);
   registerCompile(context);
+  registerRun(context);
   registerSnippets(context);
 }
 

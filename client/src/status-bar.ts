@@ -51,7 +51,7 @@ export class StatusBar implements vscode.Disposable {
       : partial.length > 0
         ? ['circle-large-outline', 'partly checked']
         : ['pass', 'checked'];
-    const subject = dialect ? `${DIALECT_NAMES[dialect]} ${target}` : 'Wavelint';
+    const subject = dialect ? `${DIALECT_NAMES[dialect]} ${target?.replace('metal', '')}` : 'Wavelint';
     this.item.text = `$(${icon}) ${subject}: ${verdict}`;
 
     const summary = skipped

@@ -28,7 +28,7 @@ export function completionsAt(point: CodePoint): Completions {
   const ptx = target.dialect === 'cuda';
   const { start } = wordAt(text, offset, within === 'asm' && ptx ? /[\w.:]/ : /\w/);
   const typed = text.slice(start, offset);
-  const offer = (entries: Entry[], kind: Completion['kind'], takesArgument = (_: Entry) => false): Completion[] =>
+  const offer = (entries: Entry[], kind: Completion['kind'], takesArgument?: (entry: Entry) => boolean): Completion[] =>
     entries
       // An assumed target is a guess, which must not hide what the user's real one has.
       .filter((entry) => target.assumed || entry.available.has(target))
@@ -36,7 +36,7 @@ export function completionsAt(point: CodePoint): Completions {
         entry.names.map((name) => ({
           label: name,
           kind,
-          snippet: takesArgument(entry) ? `${name}($1)` : undefined,
+          snippet: takesArgument?.(entry) ? `${name}($1)` : undefined,
           markdown: describeEntry(entry, name, target),
         })),
       );

@@ -3,7 +3,7 @@ import type { Target } from '../architectures';
 
 export interface Availability {
   text: string;
-  has(target: Target): boolean;
+  has: (target: Target) => boolean;
 }
 
 export interface Parameter {
