@@ -2,7 +2,7 @@
 // Needs the tree-sitter CLI (0.26), clang with lld, and wasi-libc's headers. TREE_SITTER, CLANG and WASI_INCLUDE name them.
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -35,6 +35,7 @@ function build(name) {
     const library = ['-fPIC', '-shared', '-nostdlib', '-fvisibility=hidden', '-Wl,--experimental-pic'];
     const link = `-Wl,--export=tree_sitter_${name},--allow-undefined,--no-entry,--strip-debug`;
     run(CLANG, ...target, ...library, link, 'src/parser.c', '-o', path.join(folder, wasmOf(name)));
+    chmodSync(path.join(folder, wasmOf(name)), 0o644);
   } finally {
     rmSync(scratch, { recursive: true });
   }

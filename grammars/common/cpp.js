@@ -36,7 +36,9 @@ const names = {
     ),
   _scope: ($) => prec(1, seq(choice(seq($.identifier, optional($.template_arguments)), $.decltype), '::')),
   _last_part: ($) =>
-    prec.right(choice(seq($.identifier, $.template_arguments), seq($.operator, optional($.template_arguments)), $.conversion)),
+    prec.right(
+      choice(seq($.identifier, $.template_arguments), seq($.operator, optional($.template_arguments)), $.conversion),
+    ),
   destructor: ($) => seq('~', $.identifier, optional($.template_arguments)),
   operator: ($) =>
     prec.right(
@@ -110,21 +112,17 @@ const types = {
     ),
   /** Any type but a bare name, which is read as an expression wherever both may stand. */
   type: ($) =>
-    (
-      choice(
-        seq(repeat1($._qualifier), $._type, repeat($._qualifier), optional($._abstract)),
-        seq(choice($._keyword_type, $.record, $.enum, $.auto), repeat($._qualifier), optional($._abstract)),
-        seq($._name, repeat1($._qualifier), optional($._abstract)),
-        prec.dynamic(-1, seq($._name, $._abstract)),
-      )
+    choice(
+      seq(repeat1($._qualifier), $._type, repeat($._qualifier), optional($._abstract)),
+      seq(choice($._keyword_type, $.record, $.enum, $.auto), repeat($._qualifier), optional($._abstract)),
+      seq($._name, repeat1($._qualifier), optional($._abstract)),
+      prec.dynamic(-1, seq($._name, $._abstract)),
     ),
   _abstract: ($) =>
-    (
-      choice(
-        repeat1($.pointer),
-        seq(repeat($.pointer), choice($.group, $.array), repeat($.array)),
-        prec.dynamic(-2, seq(repeat($.pointer), $.parameters)),
-      )
+    choice(
+      repeat1($.pointer),
+      seq(repeat($.pointer), choice($.group, $.array), repeat($.array)),
+      prec.dynamic(-2, seq(repeat($.pointer), $.parameters)),
     ),
   _any_type: ($) => choice($._name, $.type),
 
@@ -137,7 +135,10 @@ const types = {
       ),
     ),
   bases: ($) =>
-    seq(':', list1(seq(repeat(words('public private protected virtual')), choice($._name, $.decltype), optional('...')))),
+    seq(
+      ':',
+      list1(seq(repeat(words('public private protected virtual')), choice($._name, $.decltype), optional('...'))),
+    ),
   members: ($) => seq('{', repeat(choice($._declaration, seq(words('public private protected'), ':'))), '}'),
   enum: ($) =>
     prec.right(
@@ -158,8 +159,7 @@ const types = {
 };
 
 const declarations = {
-  _declaration: ($) =>
-    choice($._local_declaration, $.function, $.special, $.template, $.instantiation, $.concept, ';'),
+  _declaration: ($) => choice($._local_declaration, $.function, $.special, $.template, $.instantiation, $.concept, ';'),
   _local_declaration: ($) =>
     choice($.variables, $.binding, $.alias, $.using, $.using_namespace, $.namespace_alias, $.static_assert),
   variables: ($) => seq($._specifiers, list(choice($.variable, $.bits)), ';'),
@@ -260,7 +260,8 @@ const statements = {
   _init: ($) => choice($.variables, $.binding, $.alias, $.evaluate),
   condition: ($) => seq('(', optional($._init), choice($._expressions, $.tested_variable), ')'),
   tested_variable: ($) => prec.dynamic(2, seq($._specifiers, repeat($.pointer), $._name, choice($.value, $.items))),
-  if: ($) => prec.right(seq('if', optional($.constexpr), $.condition, $._statement, optional(seq('else', $._statement)))),
+  if: ($) =>
+    prec.right(seq('if', optional($.constexpr), $.condition, $._statement, optional(seq('else', $._statement)))),
   constexpr: () => 'constexpr',
   switch: ($) => seq('switch', $.condition, $._statement),
   while: ($) => seq('while', $.condition, $._statement),
@@ -279,7 +280,8 @@ const statements = {
   _asm: () => words('asm __asm __asm__'),
   asm_qualifier: () => words('volatile inline goto'),
   // nvcc does not ask for the commas between operands, and real code leaves them out.
-  asm_section: ($) => seq(':', choice(repeat(seq($.asm_operand, optional(','))), list1(choice($.strings, $.identifier)))),
+  asm_section: ($) =>
+    seq(':', choice(repeat(seq($.asm_operand, optional(','))), list1(choice($.strings, $.identifier)))),
   asm_operand: ($) => seq(optional(seq('[', $.identifier, ']')), $.strings, '(', $._expressions, ')'),
 };
 
@@ -305,8 +307,7 @@ const expressions = {
       ),
     ),
   assign: ($) => prec.right(PREC.ASSIGN, seq($._expression, choice(...ASSIGNMENTS), $._item)),
-  conditional: ($) =>
-    prec.right(PREC.ASSIGN, seq($._expression, '?', optional($._expressions), ':', $._expression)),
+  conditional: ($) => prec.right(PREC.ASSIGN, seq($._expression, '?', optional($._expressions), ':', $._expression)),
   call: ($) => choice(prec(PREC.POSTFIX, seq($._expression, $.arguments)), seq($._keyword_type, $.arguments)),
   arguments: ($) => seq('(', list(choice($._item, alias($._value_pack, $.pack))), ')'),
   _value_pack: ($) => seq($._item, '...'),
@@ -366,7 +367,8 @@ const expressions = {
       seq(optional('&'), optional('...'), $.identifier, optional(choice($.value, $.items, '...'))),
     ),
   requires: ($) => seq('requires', optional($.parameters), '{', repeat($._requirement), '}'),
-  _requirement: ($) => choice(seq(choice($._expression, $.typename), ';'), $.compound_requirement, $.nested_requirement),
+  _requirement: ($) =>
+    choice(seq(choice($._expression, $.typename), ';'), $.compound_requirement, $.nested_requirement),
   compound_requirement: ($) => seq('{', $._expression, '}', optional('noexcept'), optional($.returns), ';'),
   nested_requirement: ($) => seq('requires', $._expression, ';'),
 
@@ -381,7 +383,18 @@ const expressions = {
   identifier: () => /[\p{XID_Start}_$][\p{XID_Continue}$]*/,
 };
 
+/**
+ * Makes punctuation and keywords patterns, which unlike strings leave no node. They are half of a tree's nodes, and
+ * each costs several calls into wasm when the tree is copied.
+ */
+function withoutTokenNodes({ grammar }) {
+  const hide = (_, rule) =>
+    rule?.type === 'STRING' ? { type: 'PATTERN', value: rule.value.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&') } : rule;
+  return { grammar: { ...grammar, rules: JSON.parse(JSON.stringify(grammar.rules, hide)) } };
+}
+
 module.exports = {
+  withoutTokenNodes,
   words,
   list1,
   cpp: grammar({

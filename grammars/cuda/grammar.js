@@ -1,7 +1,7 @@
 /** CUDA and HIP, whose syntax is the same. */
-const { cpp, words, list1 } = require('../common/cpp');
+const { cpp, withoutTokenNodes, words, list1 } = require('../common/cpp');
 
-module.exports = grammar(cpp, {
+const cuda = grammar(cpp, {
   name: 'cuda',
   rules: {
     specifier: (_, original) =>
@@ -12,3 +12,5 @@ module.exports = grammar(cpp, {
     launch: ($) => seq('⋘', list1($._item), '⋙'),
   },
 });
+
+module.exports = withoutTokenNodes(cuda);

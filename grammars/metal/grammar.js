@@ -1,7 +1,7 @@
 /** The Metal Shading Language. Its keywords are ordinary names in CUDA and HIP, so it has a grammar of its own. */
-const { cpp, words } = require('../common/cpp');
+const { cpp, withoutTokenNodes, words } = require('../common/cpp');
 
-module.exports = grammar(cpp, {
+const metal = grammar(cpp, {
   name: 'metal',
   rules: {
     qualifier: ($, original) =>
@@ -13,3 +13,5 @@ module.exports = grammar(cpp, {
     specifier: (_, original) => choice(original, words('kernel vertex fragment')),
   },
 });
+
+module.exports = withoutTokenNodes(metal);

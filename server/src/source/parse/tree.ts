@@ -9,7 +9,7 @@ export function grammarOf(dialect: Dialect): Grammar {
   return dialect === 'metal' ? 'metal' : 'cuda';
 }
 
-/** A named node of the grammar. Punctuation and keywords leave none. */
+/** A node of the grammar. Punctuation and keywords leave none. */
 export interface Node {
   readonly type: string;
   readonly start: number;
@@ -21,22 +21,20 @@ export interface Node {
 
 interface Loaded {
   parser: Parser;
-  /** The name of each node type, by its id; undefined for a token with none. */
-  types: (string | undefined)[];
+  /** The name of each node type, by its id. */
+  types: readonly string[];
 }
 
 const loaded = new Map<Grammar, Loaded>();
 const CONTAINERS = new Set(['source', 'block', 'members']);
+const TOKENS = new Set(['identifier', 'number', 'string', 'primitive', 'qualifier']);
 const LEAF: readonly Node[] = [];
 
 export async function loadGrammars(runtime: Uint8Array, grammars: Record<Grammar, Uint8Array>): Promise<void> {
   await Parser.init({ wasmBinary: runtime });
   for (const grammar of ['cuda', 'metal'] as const) {
     const language = await Language.load(grammars[grammar]);
-    const types = Array.from({ length: language.nodeTypeCount }, (_, id) =>
-      language.nodeTypeIsNamed(id) ? (language.nodeTypeForId(id) ?? undefined) : undefined,
-    );
-    loaded.set(grammar, { parser: new Parser().setLanguage(language), types });
+    loaded.set(grammar, { parser: new Parser().setLanguage(language), types: language.types });
   }
 }
 
@@ -74,21 +72,18 @@ function copyTree(cursor: TreeCursor, types: Loaded['types'], place: (at: number
     const end = Math.max(start, place(cursor.endIndex - 1) + 1);
     const hasError = suspect && cursor.currentNode.hasError;
     let broken = type === 'ERROR' || (hasError && cursor.nodeIsMissing);
-    if (broken || type === 'identifier' || type === 'number' || !cursor.gotoFirstChild())
+    if (broken || TOKENS.has(type) || !cursor.gotoFirstChild())
       return { type, start, end, children: LEAF, broken: broken || hasError };
     const children: Node[] = [];
     let explained = false;
     do {
-      const id = cursor.nodeTypeId;
-      const childType = id < types.length ? types[id] : 'ERROR';
-      if (childType) {
-        explained ||= hasError && cursor.currentNode.hasError;
-        const child = copy(childType, depth + 1, hasError);
-        children.push(child);
-        broken ||= child.broken && !CONTAINERS.has(type);
-      } else broken ||= hasError && cursor.nodeIsMissing;
+      explained ||= hasError && cursor.currentNode.hasError;
+      const child = copy(types[cursor.nodeTypeId] ?? 'ERROR', depth + 1, hasError);
+      children.push(child);
+      broken ||= child.broken && !CONTAINERS.has(type);
     } while (cursor.gotoNextSibling());
     cursor.gotoParent();
+    // An error that no child holds is a missing token.
     return { type, start, end, children, broken: broken || (hasError && !explained) };
   }
   return copy(cursor.nodeType, 0, faulty);

@@ -31,9 +31,9 @@ function wouldMerge(left: string, right: string): boolean {
 
 /** Collects one file's output. Plain text is not copied token by token: a run of it is sliced out once. */
 export class ChunkWriter {
-  private parts: string[] = [];
-  private runs: number[] = [];
-  private origins: Chunk['origins'][number][] = [];
+  private readonly parts: string[] = [];
+  private readonly runs: number[] = [];
+  private readonly origins: Chunk['origins'][number][] = [];
   private length = 0;
   /** The slice of the file that is written but not yet in `parts`, and where its last token starts. */
   private sliceStart = -1;
@@ -93,22 +93,11 @@ export class ChunkWriter {
     this.last = token;
   }
 
-  /** Undefined when nothing was written since the last chunk. */
+  /** Undefined when nothing was written. */
   finish(): Chunk | undefined {
     this.endSlice();
-    if (!this.length) return undefined;
-    const chunk = {
-      file: this.file,
-      text: this.parts.join(''),
-      runs: Int32Array.from(this.runs),
-      origins: this.origins,
-    };
-    this.parts = [];
-    this.runs = [];
-    this.origins = [];
-    this.length = 0;
-    this.last = undefined;
-    return chunk;
+    const { file, parts, runs, origins } = this;
+    return this.length ? { file, text: parts.join(''), runs: new Int32Array(runs), origins } : undefined;
   }
 
   private separate(text: string): void {

@@ -74,20 +74,25 @@ export function readDefinition(lexer: Lexer, file?: SourceFile): Macro | undefin
   return macro;
 }
 
-/** State that behaves as a macro does, such as "this file was read", so that the header cache tracks it too. */
+/** State that behaves as a macro does, such as "this file was read", so that the cache tracks it too. */
 export function stateMacro(name: string, text: string, saved?: Macro['saved']): Macro {
   return { name, text, variadic: false, body: [], start: 0, saved };
 }
 
-/** What a header took from the macros of its includer, and what it left behind. Undefined is "not defined". */
+/** Defined once a file has said that it is to be read only once. */
+export function onceMacro(file: SourceFile): Macro {
+  return stateMacro(`#once ${file.identity}`, 'once');
+}
+
+/** What a section of a file took from the macros before it, and what it left behind. Undefined is "not defined". */
 export interface MacroUse {
   readonly reads: Map<string, Macro | undefined>;
   readonly writes: Map<string, Macro | undefined>;
 }
 
 export class MacroTable {
-  readonly macros: Map<string, Macro | undefined>;
-  /** Of the header being read. */
+  private readonly macros: Map<string, Macro | undefined>;
+  /** Of the section being read. */
   use: MacroUse | undefined;
 
   constructor(predefined: ReadonlyMap<string, Macro>) {
@@ -96,7 +101,8 @@ export class MacroTable {
 
   get(name: string): Macro | undefined {
     const macro = this.macros.get(name);
-    this.noteRead(name, macro);
+    const { use } = this;
+    if (use && !use.reads.has(name) && !use.writes.has(name)) use.reads.set(name, macro);
     return macro;
   }
 
@@ -105,23 +111,12 @@ export class MacroTable {
     this.use?.writes.set(name, macro);
   }
 
-  /** Whether a header would now read what it read then. */
+  /** Whether a section would now read what it read then. */
   matches({ reads }: MacroUse): boolean {
     for (const [name, then] of reads) {
       const now = this.macros.get(name);
       if (now !== then && now?.text !== then?.text) return false;
     }
     return true;
-  }
-
-  /** Has the effect of reading the header again. */
-  replay({ reads, writes }: MacroUse): void {
-    if (this.use) for (const [name, macro] of reads) this.noteRead(name, macro);
-    for (const [name, macro] of writes) this.set(name, macro);
-  }
-
-  private noteRead(name: string, macro: Macro | undefined): void {
-    const { use } = this;
-    if (use && !use.reads.has(name) && !use.writes.has(name)) use.reads.set(name, macro);
   }
 }

@@ -1,24 +1,12 @@
-import type { Dialect } from '../../protocol/findings';
-import type { IncludeName, SourceFile, Sources } from '../file';
+import type { SourceFile } from '../file';
 import { LIMITS, LimitError } from '../limits';
 import type { Chunk } from './chunk';
 import { Expansions } from './expander';
-import { MacroTable, stateMacro, type Macro, type MacroUse, type Token } from './macros';
-import { FileReader } from './reader';
+import { MacroTable, onceMacro, stateMacro, type Macro, type Token } from './macros';
+import { SectionReader, type Include, type PreprocessOptions, type Section } from './section';
 import { madeToken } from './substitute';
 
-export interface Include extends IncludeName {
-  readonly from: SourceFile;
-  /** Where the name stands in `from`. */
-  readonly start: number;
-  readonly end: number;
-  readonly file: SourceFile | undefined;
-  /** Only asked after, by `__has_include`. */
-  readonly probe: boolean;
-}
-
-/** What reading a file, with all that it includes, gave. */
-export interface Output {
+export interface Preprocessed {
   readonly chunks: Chunk[];
   readonly includes: Include[];
   readonly definitions: Macro[];
@@ -26,121 +14,86 @@ export interface Output {
   readonly errors: string[];
 }
 
-export interface Preprocessed extends Output {
-  /** The macros as they stand at the end. */
-  readonly macros: ReadonlyMap<string, Macro | undefined>;
-}
-
-export interface PreprocessOptions {
-  dialect: Dialect;
-  predefined: ReadonlyMap<string, Macro>;
-  sources: Sources;
-  /** Headers read before the file, as with `-include`. */
-  forced?: readonly SourceFile[];
-}
-
-interface CachedHeader extends Output, MacroUse {
-  readonly dialect: Dialect;
-  /** What reading it counted against the limits, so that a cached header costs the same. */
-  readonly tokens: number;
-  readonly depth: number;
-}
-
-/** A header reads differently under different macros; these are its latest readings, newest first. */
-const headers = new WeakMap<SourceFile, CachedHeader[]>();
-const READINGS_KEPT = 8;
-
-const emptyOutput = (): Output => ({ chunks: [], includes: [], definitions: [], errors: [] });
+/** By file, then by where they start. A section reads differently under different macros; the latest come first. */
+const sections = new WeakMap<SourceFile, Map<number, Section[]>>();
+const READINGS_KEPT = 6;
 
 export function preprocess(file: SourceFile, options: PreprocessOptions): Preprocessed {
   const preprocessor = new Preprocessor(file, options);
-  const output = emptyOutput();
-  for (const header of options.forced ?? []) preprocessor.enter(header, output);
-  new FileReader(preprocessor, file, output).read();
-  return { ...output, macros: preprocessor.table.macros };
+  for (const one of [...(options.forced ?? []), file]) preprocessor.enter(one, 0);
+  return preprocessor.output;
 }
 
-/** The state that the files of one unit share: macros, limits, and the way from one file into the next. */
-export class Preprocessor {
-  readonly table: MacroTable;
-  readonly expansions: Expansions;
-  private depth = 0;
-  private deepest = 0;
+/** Goes from file to file, and reads again only the sections for which something has changed. */
+class Preprocessor {
+  readonly output: Preprocessed = { chunks: [], includes: [], definitions: [], errors: [] };
+  private readonly table: MacroTable;
+  private readonly expansions: Expansions;
   private size = 0;
-  private includes = 0;
+  private entered = 0;
 
   constructor(
     private file: SourceFile,
-    readonly options: PreprocessOptions,
+    private readonly options: PreprocessOptions,
   ) {
     this.table = new MacroTable(options.predefined);
     this.expansions = new Expansions(this.table, (name) => this.computed(name));
   }
 
-  /** Adds a header's text to `output`, from the cache if nothing that it depends on has changed. */
-  enter(file: SourceFile, output: Output): void {
-    this.count(0, 1);
-    if (this.table.get(onceKey(file))) return;
-    const readings = headers.get(file) ?? [];
-    let header = readings.find((reading) => this.isCurrent(reading));
-    if (header) {
-      this.expansions.spend(header.tokens);
-      this.reach(this.depth + header.depth);
-      const size = header.chunks.reduce((sum, chunk) => sum + chunk.text.length, 0);
-      this.count(size, header.includes.filter((include) => include.file && !include.probe).length);
-    } else header = this.readHeader(file);
-    if (readings[0] !== header)
-      headers.set(file, [header, ...readings.filter((other) => other !== header)].slice(0, READINGS_KEPT));
-    this.table.replay(header);
-    for (const chunk of header.chunks) output.chunks.push(chunk);
-    for (const include of header.includes) output.includes.push(include);
-    for (const macro of header.definitions) output.definitions.push(macro);
-    for (const error of header.errors) output.errors.push(error);
-  }
-
-  readOnce(file: SourceFile): void {
-    this.table.set(onceKey(file), stateMacro(onceKey(file), 'once'));
-  }
-
-  /** Counts characters and includes against the limits; `pending` characters are only checked. */
-  count(size: number, includes = 0, pending = 0): void {
-    if ((this.size += size) + pending > LIMITS.unitSize)
-      throw new LimitError(`with its includes and macros it comes to more than ${LIMITS.unitSize >> 20} MB`);
-    if ((this.includes += includes) > LIMITS.includes)
+  enter(file: SourceFile, depth: number): void {
+    if (depth > LIMITS.includeDepth)
+      throw new LimitError(`its includes are nested more than ${LIMITS.includeDepth} deep`);
+    if (++this.entered > LIMITS.includes)
       throw new LimitError(`it includes files more than ${LIMITS.includes.toLocaleString('en-US')} times`);
+    const once = onceMacro(file);
+    if (this.table.get(once.name)) return;
+    for (let start = 0, open = 0; ;) {
+      const section = this.sectionAt(file, start, open);
+      const { chunk, includes, definitions, errors, next } = section;
+      if (chunk) this.output.chunks.push(chunk);
+      this.checkSize(chunk?.text.length ?? 0);
+      this.size += chunk?.text.length ?? 0;
+      for (const include of includes) this.output.includes.push(include);
+      for (const macro of definitions) this.output.definitions.push(macro);
+      for (const error of errors) this.output.errors.push(error);
+      if (!next) return;
+      this.enter(next.file, depth + 1);
+      if (next.once) this.table.set(onceMacro(next.file).name, onceMacro(next.file));
+      ({ start, open } = next);
+    }
   }
 
-  private isCurrent(header: CachedHeader): boolean {
+  private sectionAt(file: SourceFile, start: number, open: number): Section {
+    const { table, expansions, options } = this;
+    if (!sections.has(file)) sections.set(file, new Map());
+    const readings = sections.get(file)!.get(start) ?? [];
+    let section = readings.find((reading) => reading.open === open && this.isCurrent(reading));
+    if (section) {
+      expansions.spend(section.tokens);
+      for (const [name, macro] of section.writes) table.set(name, macro);
+    } else {
+      this.file = file;
+      section = new SectionReader(file, start, open, expansions, options, (size) => this.checkSize(size)).read();
+    }
+    if (readings[0] !== section)
+      sections
+        .get(file)!
+        .set(start, [section, ...readings.filter((other) => other !== section)].slice(0, READINGS_KEPT));
+    return section;
+  }
+
+  private isCurrent(section: Section): boolean {
     const { dialect, sources } = this.options;
     return (
-      header.dialect === dialect &&
-      this.table.matches(header) &&
-      header.includes.every((include) => sources.include(include, include.from.path) === include.file)
+      section.dialect === dialect &&
+      this.table.matches(section) &&
+      section.includes.every((include) => sources.include(include, include.from.path) === include.file)
     );
   }
 
-  private readHeader(file: SourceFile): CachedHeader {
-    const { table, expansions, deepest, file: includer } = this;
-    const { spent } = expansions;
-    const outer = table.use;
-    const use: MacroUse = { reads: new Map(), writes: new Map() };
-    const output = emptyOutput();
-    table.use = use;
-    this.file = file;
-    this.deepest = 0;
-    this.reach(++this.depth);
-    new FileReader(this, file, output).read();
-    const depth = this.deepest - --this.depth;
-    this.reach(deepest);
-    this.file = includer;
-    table.use = outer;
-    return { ...output, ...use, dialect: this.options.dialect, tokens: expansions.spent - spent, depth };
-  }
-
-  private reach(depth: number): void {
-    if (depth > LIMITS.includeDepth)
-      throw new LimitError(`its includes are nested more than ${LIMITS.includeDepth} deep`);
-    this.deepest = Math.max(this.deepest, depth);
+  private checkSize(more: number): void {
+    if (this.size + more > LIMITS.unitSize)
+      throw new LimitError(`with its includes and macros it comes to more than ${LIMITS.unitSize >> 20} MB`);
   }
 
   private computed(name: Token): Token | undefined {
@@ -158,8 +111,4 @@ export class Preprocessor {
     }
     return undefined;
   }
-}
-
-function onceKey(file: SourceFile): string {
-  return `#once ${file.identity}`;
 }

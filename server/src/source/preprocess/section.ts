@@ -1,44 +1,94 @@
-import type { IncludeName, SourceFile } from '../file';
+import type { Dialect } from '../../protocol/findings';
+import type { IncludeName, SourceFile, Sources } from '../file';
 import { Lexer } from '../lexer';
 import { decodeLiteral } from '../literals';
 import { isSystemHeader } from '../vendor-headers';
-import { ChunkWriter } from './chunk';
+import { ChunkWriter, type Chunk } from './chunk';
 import { conditionHolds } from './condition';
-import { Expander, type Following } from './expander';
-import { currentToken, readDefinition, restOfLine, stateMacro, type Token } from './macros';
-import type { Output, Preprocessor } from './preprocessor';
+import { Expander, type Expansions, type Following } from './expander';
+import { currentToken, onceMacro, readDefinition, restOfLine, stateMacro } from './macros';
+import type { Macro, MacroUse, Token } from './macros';
 import { madeToken, spell } from './substitute';
+
+export interface PreprocessOptions {
+  dialect: Dialect;
+  predefined: ReadonlyMap<string, Macro>;
+  sources: Sources;
+  /** Headers read before the file, as with `-include`. */
+  forced?: readonly SourceFile[];
+}
+
+export interface Include extends IncludeName {
+  readonly from: SourceFile;
+  /** Where the name stands in `from`. */
+  readonly start: number;
+  readonly end: number;
+  readonly file: SourceFile | undefined;
+  /** Only asked after, by `__has_include`. */
+  readonly probe: boolean;
+}
+
+/** One reading of a file from its start, or from an include, up to the next include of one of the project's files. */
+export interface Section extends MacroUse {
+  readonly dialect: Dialect;
+  /** How many conditionals were open at its start. */
+  readonly open: number;
+  readonly chunk: Chunk | undefined;
+  readonly includes: readonly Include[];
+  readonly definitions: readonly Macro[];
+  readonly errors: readonly string[];
+  /** What its macros counted against the limit, so that it costs the same from the cache. */
+  readonly tokens: number;
+  /** The file that is included at its end (`once` by `#import`), and where this one goes on afterwards. */
+  readonly next: { file: SourceFile; once: boolean; start: number; open: number } | undefined;
+}
 
 const OPENS = new Set(['if', 'ifdef', 'ifndef']);
 const CONTINUES = new Set(['elif', 'elifdef', 'elifndef', 'else']);
 
 const atDirective = (lexer: Lexer) => lexer.lineStart >= 0 && lexer.is('#');
 
-/** Reads one file: obeys its directives and expands the text between them. Malformed directives are passed over. */
-export class FileReader implements Following {
+/** Obeys directives and expands the text between them. Malformed directives are passed over. */
+export class SectionReader implements Following {
   private readonly lexer: Lexer;
   private readonly writer: ChunkWriter;
-  /** How many conditionals have an arm that is being read. */
-  private open = 0;
+  private readonly output = { includes: [] as Include[], definitions: [] as Macro[], errors: [] as string[] };
+  private next: Section['next'];
   private expanding = false;
 
   constructor(
-    private readonly unit: Preprocessor,
     private readonly file: SourceFile,
-    private readonly output: Output,
+    start: number,
+    /** How many conditionals have an arm that is being read. */
+    private open: number,
+    private readonly expansions: Expansions,
+    private readonly options: PreprocessOptions,
+    private readonly checkSize: (characters: number) => void,
   ) {
-    this.lexer = new Lexer(file.joined);
+    this.lexer = new Lexer(file.joined, start);
     this.writer = new ChunkWriter(file);
   }
 
-  read(): void {
-    const { lexer, writer, unit } = this;
-    while (lexer.next()) {
-      if (lexer.kind === 'word' && unit.table.get(lexer.text)) this.expand();
+  read(): Section {
+    const { lexer, writer, expansions, open } = this;
+    const { table, spent } = expansions;
+    const use: MacroUse = (table.use = { reads: new Map(), writes: new Map() });
+    while (!this.next && lexer.next()) {
+      if (lexer.kind === 'word' && table.get(lexer.text)) this.expand();
       else if (atDirective(lexer)) this.directive();
       else writer.copy(lexer);
     }
-    this.endChunk();
+    table.use = undefined;
+    const { dialect } = this.options;
+    return {
+      ...use,
+      ...this.output,
+      dialect,
+      open,
+      chunk: writer.finish(),
+      tokens: expansions.spent - spent,
+      next: this.next,
+    };
   }
 
   opensArguments(): boolean {
@@ -48,7 +98,7 @@ export class FileReader implements Following {
     let depth = 1;
     let tokens = 0;
     for (; depth && ahead.next(); tokens++) depth += ahead.is('(') ? 1 : ahead.is(')') ? -1 : 0;
-    if (depth) this.unit.expansions.spend(tokens);
+    if (depth) this.expansions.spend(tokens);
     return depth === 0;
   }
 
@@ -61,39 +111,33 @@ export class FileReader implements Following {
   }
 
   private expand(): void {
-    const { lexer, writer, unit } = this;
+    const { lexer, writer } = this;
     writer.keepGap(lexer);
     this.expanding = true;
-    const expander = new Expander(unit.expansions, [currentToken(lexer)], this);
+    const expander = new Expander(this.expansions, [currentToken(lexer)], this);
     for (let token = expander.next(); token; token = expander.next()) {
       writer.write(token);
-      unit.count(0, 0, writer.size);
+      this.checkSize(writer.size);
     }
     this.expanding = false;
   }
 
-  private endChunk(): void {
-    const chunk = this.writer.finish();
-    if (!chunk) return;
-    this.unit.count(chunk.text.length);
-    this.output.chunks.push(chunk);
-  }
-
   private directive(): void {
-    const { lexer, unit } = this;
+    const { lexer } = this;
+    const { table } = this.expansions;
     if (!lexer.nextInLine()) return;
     const name = lexer.text;
     if (name === 'define') {
       const macro = readDefinition(lexer, this.file);
       if (!macro) return;
-      unit.table.set(macro.name, macro);
+      table.set(macro.name, macro);
       this.output.definitions.push(macro);
     } else if (name === 'include' || name === 'import' || name === 'include_next') this.include(name);
     else if (OPENS.has(name)) {
       if (this.holds(name) || this.skipArms(true)) this.open++;
     } else {
       const rest = restOfLine(lexer);
-      if (name === 'undef' && rest[0]) unit.table.set(rest[0].text, undefined);
+      if (name === 'undef' && rest[0]) table.set(rest[0].text, undefined);
       else if (name === 'pragma') this.pragma(rest);
       else if (name === 'error') this.output.errors.push(spell(rest));
       else if (this.open && (name === 'endif' || CONTINUES.has(name))) {
@@ -119,7 +163,8 @@ export class FileReader implements Following {
   }
 
   private holds(directive: string): boolean {
-    const { table, expansions } = this.unit;
+    const { expansions } = this;
+    const { table } = expansions;
     const line = restOfLine(this.lexer);
     if (directive === 'else') return true;
     if (directive.endsWith('def')) return !!line[0] && !table.get(line[0].text) === directive.endsWith('ndef');
@@ -140,7 +185,7 @@ export class FileReader implements Following {
       name = expander.unexpanded();
       if (expander.unexpanded()?.text !== ')') return undefined;
     }
-    return name && !!this.unit.table.get(name.text);
+    return name && !!this.expansions.table.get(name.text);
   }
 
   private hasInclude(expander: Expander, next: boolean): boolean | undefined {
@@ -149,9 +194,7 @@ export class FileReader implements Following {
     for (let token = expander.unexpanded(); token && token.text !== ')'; token = expander.unexpanded())
       tokens.push(token);
     const name = this.headerName(tokens);
-    return (
-      name && (!!this.find({ ...name, next }, tokens, true) || isSystemHeader(name.name, this.unit.options.dialect))
-    );
+    return name && (!!this.find({ ...name, next }, tokens, true) || isSystemHeader(name.name, this.options.dialect));
   }
 
   private include(directive: string): void {
@@ -159,21 +202,18 @@ export class FileReader implements Following {
     const name = this.headerName(tokens);
     if (!name || this.expanding) return;
     const file = this.find({ ...name, next: directive === 'include_next' }, tokens, false);
-    if (!file) return;
-    this.endChunk();
-    this.unit.enter(file, this.output);
-    if (directive === 'import') this.unit.readOnce(file);
+    if (file) this.next = { file, once: directive === 'import', start: this.lexer.end, open: this.open };
   }
 
   private headerName(written: readonly Token[]): IncludeName | undefined {
-    const text = spell(written[0]?.kind === 'word' ? this.unit.expansions.expandAll(written) : written);
+    const text = spell(written[0]?.kind === 'word' ? this.expansions.expandAll(written) : written);
     const [, quoted, angled] = /^(?:"([^"]+)"|<([^>]+)>)/.exec(text) ?? [];
     const name = quoted ?? angled;
     return name === undefined ? undefined : { name, angled: quoted === undefined };
   }
 
   private find(name: IncludeName, written: readonly Token[], probe: boolean): SourceFile | undefined {
-    const file = this.unit.options.sources.include(name, this.file.path);
+    const file = this.options.sources.include(name, this.file.path);
     this.output.includes.push({
       ...name,
       from: this.file,
@@ -186,8 +226,8 @@ export class FileReader implements Following {
   }
 
   private pragma([kind, , argument]: readonly Token[]): void {
-    const { table } = this.unit;
-    if (kind?.text === 'once') this.unit.readOnce(this.file);
+    const { table } = this.expansions;
+    if (kind?.text === 'once') table.set(onceMacro(this.file).name, onceMacro(this.file));
     if (argument?.kind !== 'string' || !/^(push|pop)_macro$/.test(kind!.text)) return;
     const name = decodeLiteral(argument.text);
     const key = `#pushed ${name}`;
