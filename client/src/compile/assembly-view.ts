@@ -85,7 +85,7 @@ export class AssemblyView {
       const source = vscode.Uri.parse(uri);
       if (!this.viewsOf(source).length) return;
       this.load(source, (params) => context.request(ASSEMBLY, params)).catch((error: Error) =>
-        context.output.error(error.message),
+        context.output.appendLine(error.message),
       );
     });
   }

@@ -1,9 +1,8 @@
 import * as vscode from 'vscode';
 import { COMPILE, DOCTOR, type CompileSummary, type DoctorReport } from '../../../server/src/protocol/compile';
-import type { KernelRequest } from '../../../server/src/protocol/editor';
+import { withoutLinks, type KernelRequest } from '../../../server/src/protocol/editor';
 import type { ClientContext } from '../context';
 import { editorInView } from '../editors';
-import { asText } from '../server';
 import { AssemblyView } from './assembly-view';
 
 const SHOW_ASSEMBLY = 'Show Assembly';
@@ -25,7 +24,7 @@ export function registerCompile(context: ClientContext): void {
 
   async function announce(summary: CompileSummary, uri: vscode.Uri): Promise<void> {
     const { headline, notes, errors, warnings, compiled, dialect } = summary;
-    const message = asText([headline, ...notes].join(' '));
+    const message = withoutLinks([headline, ...notes].join(' '));
     const actions = [
       ...(errors + warnings ? [SHOW_PROBLEMS] : []),
       ...(compiled && dialect !== 'metal' ? [SHOW_ASSEMBLY] : []),
@@ -40,7 +39,7 @@ export function registerCompile(context: ClientContext): void {
   context.trustedCommand('wavelint.compile', async (argument?: KernelRequest | vscode.Uri) => {
     const uri = fileOf(argument);
     const summary = await context.job<CompileSummary>(COMPILE, 'Compiling', { uri: uri.toString() });
-    context.output.info([summary.headline, ...summary.notes].join('\n'));
+    context.output.appendLine([summary.headline, ...summary.notes].join('\n'));
     void announce(summary, uri);
     return summary;
   });

@@ -7,10 +7,10 @@ typedef unsigned int uint;
 typedef unsigned long ulong;
 
 template <class T, unsigned N> struct __wl_lanes;
-template <class T> struct __wl_lanes<T, 1> { union { T data __attribute__((ext_vector_type(1))); struct { T x; }; }; };
-template <class T> struct __wl_lanes<T, 2> { union { T data __attribute__((ext_vector_type(2))); struct { T x, y; }; }; };
+template <class T> struct __wl_lanes<T, 1> { typedef T __Native __attribute__((ext_vector_type(1))); union { __Native data; struct { T x; }; }; };
+template <class T> struct __wl_lanes<T, 2> { typedef T __Native __attribute__((ext_vector_type(2))); union { __Native data; struct { T x, y; }; }; };
 template <class T> struct __wl_lanes<T, 3> { union { T data[3]; struct { T x, y, z; }; }; };
-template <class T> struct __wl_lanes<T, 4> { union { T data __attribute__((ext_vector_type(4))); struct { T x, y, z, w; }; }; };
+template <class T> struct __wl_lanes<T, 4> { typedef T __Native __attribute__((ext_vector_type(4))); union { __Native data; struct { T x, y, z, w; }; }; };
 
 #define __WL_EACH _Pragma("unroll") for (unsigned i = 0; i < N; i++)
 #define __WL_LANEWISE(op)                                                                                   \

@@ -66,9 +66,11 @@ export function strictWaits(code: Code): StrictWait[] {
   function neededAfter(wait: Step, claim: Claims[number]): boolean {
     const { operation, use } = claim;
     if (!operation?.destination || !operation.line.inline || use.order === undefined) return true;
-    for (let at = wait.index + 1; at < steps.length; at++) {
+    for (let at = wait.index + 1, works = false; at < steps.length; at++) {
       const step = steps[at]!;
-      if (step.effect.type === 'wait' && use.counter in step.effect.counts) return false;
+      // With no work ahead of the next wait, a larger count would gain nothing.
+      if (step.effect.type === 'wait' && use.counter in step.effect.counts) return !works;
+      works ||= step.reads.length > 0;
       if (isFence(step) || touchOf(step, graph[0]!, claim, family)) return true;
       if (controlOf(step)) return false;
     }

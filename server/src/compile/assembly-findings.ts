@@ -71,7 +71,8 @@ function remedyOf({ load, step, how, needs, shortWait, lateWait }: EarlyTouch, f
   if (how === 'overwrites' && !step.line.inline) {
     return `The compiler takes the register to be free, so the late data will land in another value. Add ${wait}, and ${tie}.`;
   }
-  if (lateWait?.line.inline) return `The wait comes later in the compiled code. Put it before the use, and ${tie}.`;
+  if (lateWait?.line.inline)
+    return `The wait comes only after that. Wait before the use, and ${tie}, so that the compiler cannot move the use above it.`;
   return `Add ${wait} before the use, and ${tie}.`;
 }
 
@@ -110,14 +111,14 @@ export function touchFindings({ touches }: FunctionCheck, wording: Wording): Evi
   return [...byLine.values()].map(({ site, touches: all }) => {
     const first = all.find((touch) => touch.certain) ?? all[0]!;
     const rest = all.filter((touch) => touch !== first);
-    const names = [...new Set(rest.map((touch) => nameOf(touch.registers)))];
+    const names = [...new Set([first, ...rest].map((touch) => nameOf(touch.registers)))].slice(1);
     const listed =
       names.slice(0, MAX_EVIDENCE).join(', ') +
       (names.length > MAX_EVIDENCE ? ` and ${names.length - MAX_EVIDENCE} more` : '');
     const fact = `${quote(first.step)} ${first.how} ${nameOf(first.registers)} while ${quote(first.load)} is still loading it`;
     const message = [
       first.certain ? `In this build, ${fact}.` : `On one path of this build, which the inputs may rule out, ${fact}.`,
-      ...(rest.length ? [`The same goes for ${listed}.`] : []),
+      ...(names.length ? [`The same goes for ${listed}.`] : []),
       remedyOf(first, family),
     ].join(' ');
     const severity = first.certain && (first.load.line.inline || first.step.line.inline) ? 'error' : 'warning';

@@ -94,12 +94,12 @@ function checkAssembly(
     };
     evidence.push(...touchFindings(check, wording));
     strict.push(...check.strictWaits.flatMap((wait) => strictWaitFinding(wait, wording)));
-    if (owner) owner.kernel.waits = verdictOf(check.calls ? [check, ...callees] : [check]);
+    if (owner) owner.kernel.assembly = verdictOf(check.calls ? [check, ...callees] : [check]);
   }
   return { evidence, strict };
 }
 
-function verdictOf(checks: FunctionCheck[]): CompiledKernel['waits'] {
+function verdictOf(checks: FunctionCheck[]): CompiledKernel['assembly'] {
   const reasons = [...new Set(checks.flatMap((check) => check.reasons))];
   const unsafe = checks.some(({ touches }) => touches.length);
   return { verdict: unsafe ? 'unsafe' : reasons.length ? 'partial' : 'safe', reasons };
@@ -124,7 +124,7 @@ function headlineOf({ compiled, kernels, errors, warnings }: Omit<CompileSummary
     .filter(Boolean)
     .join(', ');
   if (!compiled) return `Does not compile with ${label}${problems && `: ${problems}`}.`;
-  const safe = kernels.length > 0 && kernels.every(({ waits }) => waits?.verdict === 'safe');
+  const safe = kernels.length > 0 && kernels.every(({ assembly }) => assembly?.verdict === 'safe');
   const what = kernels.length ? ` ${counted(kernels.length, 'kernel')}` : '';
   return `Compiled${what} with ${label}${problems && `: ${problems}`}.${safe ? ' No register is touched while its load is in flight.' : ''}`;
 }
@@ -139,6 +139,8 @@ function notesOn(
   if (unit.target.assumed && unit.target.dialect !== 'metal')
     notes.push(`No target is set, so ${unit.target.name} was assumed.`);
   if (!compiled || unit.target.dialect === 'metal') return notes;
+  if (!entries.length)
+    notes.push('There is no kernel here, and a device function gives code only when a kernel calls it.');
   for (const { name, at, declaration } of entries) {
     if (at.path !== unit.path || !declaration.template || kernels.some(({ sourceName }) => sourceName === name))
       continue;
@@ -146,9 +148,9 @@ function notesOn(
       `Nothing instantiates the template \`${name}\`, so it gave no code. Put \`// @kernel ${name}<...>\` above it.`,
     );
   }
-  for (const { name, waits } of kernels) {
-    if (waits?.reasons.length)
-      notes.push(`The assembly of \`${name}\` was only partly checked: ${waits.reasons.join('; ')}.`);
+  for (const { name, assembly } of kernels) {
+    if (assembly?.reasons.length)
+      notes.push(`The assembly of \`${name}\` was only partly checked: ${assembly.reasons.join('; ')}.`);
   }
   return notes;
 }

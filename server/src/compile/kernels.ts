@@ -119,7 +119,7 @@ export function describeKernel(kernel: CompiledKernel): string {
     scalarSpills,
     sharedBytes = 0,
     occupancy,
-    waits,
+    assembly,
   } = kernel;
   const amd = scalarRegisters !== undefined;
   const shared =
@@ -137,7 +137,8 @@ export function describeKernel(kernel: CompiledKernel): string {
     const fit = blocks ? `occupancy ${waves}/${maxWaves} ${amd ? 'waves' : 'warps'}` : 'no block fits';
     parts.push(`${fit}${kernel.blockAssumed ? ` if ${threads} threads` : ''}${limit}`);
   }
-  if (waits) parts.push({ safe: 'waits safe', unsafe: 'waits UNSAFE', partial: 'waits partly checked' }[waits.verdict]);
+  if (assembly)
+    parts.push({ safe: 'no early use', unsafe: 'EARLY USE of a load', partial: 'partly checked' }[assembly.verdict]);
   return parts.join(' · ');
 }
 

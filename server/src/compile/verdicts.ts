@@ -45,7 +45,7 @@ export function verdictsOn(
       const builds = finding.kernels.map((name) =>
         kernels.filter(({ sourceName }) => sourceName === name.replace(/<.*/, '')),
       );
-      if (builds.every((all) => all.length && all.every(({ waits }) => waits?.verdict === 'safe'))) {
+      if (builds.every((all) => all.length && all.every(({ assembly }) => assembly?.verdict === 'safe'))) {
         const verdict = `This build is safe: with ${build}, nothing touches the value before the wait. Another compiler or an edit may change that.`;
         revised.set(finding, { ...finding, message: `${finding.message} ${verdict}` });
       }

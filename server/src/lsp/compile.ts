@@ -6,7 +6,7 @@ import { compileFile, type Compilation } from '../compile/compile';
 import { doctor } from '../compile/doctor';
 import { describeKernel } from '../compile/kernels';
 import { ASSEMBLY, COMPILE, COMPILED, DOCTOR, type CompiledKernel, type CompileSummary } from '../protocol/compile';
-import type { KernelRequest } from '../protocol/editor';
+import { withoutLinks, type KernelRequest } from '../protocol/editor';
 import type { Job, OpenFile, ServerContext } from './context';
 
 const SOURCE = 'wavelint compile';
@@ -19,8 +19,8 @@ interface Stored {
 
 /** Of a template's instantiations, the one that most needs attention. */
 function worst(kernels: CompiledKernel[]): CompiledKernel | undefined {
-  const weight = ({ waits, spillBytes = 0, registers = 0 }: CompiledKernel) =>
-    (waits?.verdict === 'unsafe' ? 1e9 : 0) + spillBytes * 1e3 + registers;
+  const weight = ({ assembly, spillBytes = 0, registers = 0 }: CompiledKernel) =>
+    (assembly?.verdict === 'unsafe' ? 1e9 : 0) + spillBytes * 1e3 + registers;
   return kernels.toSorted((a, b) => weight(b) - weight(a))[0];
 }
 
@@ -121,7 +121,7 @@ export function registerCompile(context: ServerContext): void {
     };
     onSave().catch((error: Error) => {
       if ('reason' in error && error.reason === 'cancelled') return;
-      const message = `Compile on save: ${error.message}`.replaceAll('](', '] (');
+      const message = withoutLinks(`Compile on save: ${error.message}`);
       void connection.sendNotification('window/showMessage', { type: 2, message });
     });
   });

@@ -58,7 +58,7 @@ export interface CompiledKernel extends Resources {
   /** Nothing states the block size, so `occupancy.threads` is a guess. */
   blockAssumed: boolean;
   /** AMD: what the check of the assembly came to. */
-  waits?: { verdict: 'safe' | 'unsafe' | 'partial'; reasons: string[] } | undefined;
+  assembly?: { verdict: 'safe' | 'unsafe' | 'partial'; reasons: string[] } | undefined;
 }
 
 export type ListingKind = 'amdgpu' | 'ptx' | 'sass';

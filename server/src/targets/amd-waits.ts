@@ -35,7 +35,7 @@ export function describeWait(
   };
 
   if (mnemonic === 's_wait_idle') {
-    return { ...wait, counts: decodeWaitImmediate(family, 0), missing: !split && family !== 'gfx11' };
+    return { ...wait, counts: decodeWaitImmediate(family, 0), missing: family === 'gfx9' };
   }
   if (mnemonic === 's_waitcnt') {
     if (split) {

@@ -1,0 +1,231 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { beforeEach, describe, expect, test } from 'vitest';
+import { describeKernel } from '../../server/src/compile/kernels';
+import { needClang } from '../assembly/clang';
+import { needTool } from '../support/tools';
+import { briefly, compileIn, compileText, hip, projectOf } from './project';
+
+beforeEach((context) => void needClang(context));
+
+const fixture = (name: string) => readFileSync(join(import.meta.dirname, 'fixtures', name), 'utf8');
+const FETCH = `__device__ inline float fetch(const float* at) {
+  float r;
+  asm volatile("global_load_dword %0, %1, off" : "=v"(r) : "v"(at) : "memory");
+  return r;
+}`;
+
+test.for(['clang-22', 'clang-19'])(
+  'the bundled header compiles with %s, and says that it is in use',
+  async (clang, context) => {
+    const { summary, added } = await compileText(fixture('header-tour.hip'), {
+      target: 'gfx942',
+      compile: { hip: needTool(context, clang) },
+    });
+    expect(added).toEqual([]);
+    expect(summary).toMatchObject({
+      compiled: true,
+      kernels: [{ name: 'tour', maxThreads: 256, assembly: { verdict: 'safe' } }],
+    });
+    expect(summary.notes.join()).toContain("Wavelint's own HIP header");
+  },
+);
+
+test.each(['tie-on-components', 'use-hoisted-out-of-loop'])('%s shows only in the assembly', async (name) => {
+  const [bad, good] = await Promise.all(
+    ['bad', 'good'].map((kind) => compileText(fixture(`${name}.${kind}.hip`), hip())),
+  );
+  const marked =
+    fixture(`${name}.bad.hip`)
+      .split('\n')
+      .findIndex((line) => line.includes('// BUG')) + 1;
+  expect(bad!.touches).toMatchObject([{ severity: 'error' }]);
+  expect(Math.abs(bad!.touches[0]!.line - marked)).toBeLessThanOrEqual(1);
+  expect(good!.summary).toMatchObject({ errors: 0, warnings: 0, kernels: [{ assembly: { verdict: 'safe' } }] });
+});
+
+test("a fault between two inlined helpers stands at the user's call, with the instructions as evidence", async () => {
+  const root = projectOf({
+    'lib/ops.h': `${FETCH}\n__device__ inline float square(float x) { return x * x; }`,
+    'k.hip': '#include "ops.h"\n__global__ void k(float* p) {\n  float x = fetch(p);\n  p[1] = square(x);\n}',
+  });
+  const { touches } = await compileIn(root, 'k.hip', hip());
+  expect(briefly(touches)).toEqual(['k.hip:4 error compiled-missing-wait']);
+  expect(touches[0]!.message).toMatch(
+    /`v_mul_f32.*` reads v\d+ while `global_load_dword .*` is still loading it.*vmcnt\(0\)/,
+  );
+  const related = touches[0]!.related.map(({ path, line }) => `${path.slice(root.length)}:${line}`);
+  expect(related.slice(0, 3)).toEqual(['/lib/ops.h:3', '/k.hip:3', '/lib/ops.h:6']);
+});
+
+describe('an untied wait', () => {
+  const kernel = (use: string) =>
+    `${FETCH}\n__global__ void k(float* p) {\n  float x = fetch(p), y = fetch(p + 1);\n  asm volatile("s_waitcnt vmcnt(0)" ::: "memory");\n  ${use}\n}`;
+
+  test('becomes one error when the compiler did move the use', async () => {
+    const { revised, added } = await compileText(kernel('p[2] = x * y;'), hip());
+    expect([briefly(revised.keys()), briefly(revised.values()), added]).toEqual([
+      ['k.hip:8 warning untied-wait'],
+      ['k.hip:8 error untied-wait'],
+      [],
+    ]);
+    expect([...revised.values()][0]!.message).toMatch(/Confirmed with clang 22.* for gfx942: `v_mul_f32/);
+  });
+
+  test('is said to be safe when it did not', async () => {
+    const { revised } = await compileText(kernel('p[2] = x * p[3] + y * p[4] * p[3];'), hip());
+    expect(briefly(revised.values())).toEqual(['k.hip:8 warning untied-wait']);
+    expect([...revised.values()][0]!.message).toContain('This build is safe');
+  });
+});
+
+test('a wait that is stricter than needed', async () => {
+  const { added } = await compileText(
+    `${FETCH}
+    __global__ void k(float* p) {
+      float x = fetch(p), y = fetch(p + 1);
+      asm volatile("s_waitcnt vmcnt(0)" : "+v"(x));
+      asm volatile("v_mul_f32 %0, %0, %0" : "+v"(x));
+      asm volatile("s_waitcnt vmcnt(0)" : "+v"(y));
+      p[2] = x + y;
+    }`,
+    hip(),
+  );
+  expect(briefly(added)).toEqual(['k.hip:8 information over-strict-wait']);
+  expect(added[0]!.message).toContain('`s_waitcnt vmcnt(1)` is enough');
+});
+
+describe('diagnostics', () => {
+  test('columns count UTF-16 units, and notes come along', async () => {
+    const text = '__device__ void f(int);\n__global__ void k() { /* é😀 */ f(1, 2); }';
+    const { added, summary } = await compileText(text, hip());
+    expect(added).toMatchObject([{ line: 2, column: text.split('\n')[1]!.indexOf('f(1') + 1, related: [{ line: 1 }] }]);
+    expect(summary).toMatchObject({ compiled: false, errors: 1 });
+  });
+
+  test("an error in a vendor's header lands on the line that caused it", async () => {
+    const { added } = await compileText(
+      'struct S { int a; };\n__global__ void k(S* p) {\n  atomicMax(p, S{});\n}',
+      hip(),
+    );
+    expect(briefly(added)).toEqual(['k.hip:3 error compiler']);
+    expect(added[0]!.related[0]!.path).toMatch(/device_functions\.h$/);
+  });
+
+  test("the assembler's errors land on the asm statement", async () => {
+    const { added } = await compileText(
+      '__global__ void k() {\n  asm volatile("s_nop 0\\n s_waitcnt lgkmcnt(16)");\n}',
+      hip(),
+    );
+    expect(briefly(added)).toEqual(['k.hip:2 error compiler']);
+    expect(added[0]!.message).toContain('too large value for lgkmcnt');
+  });
+
+  test("the back end's errors land on the kernel", async () => {
+    const { added } = await compileText(
+      '\n__global__ void k(int* p) { __shared__ int big[20000]; big[*p] = 1; __syncthreads(); *p = big[p[1]]; }',
+      hip(),
+    );
+    expect(briefly(added)).toEqual(['k.hip:2 error compiler']);
+  });
+
+  test("what the bundled header lacks is not called the user's error", async () => {
+    await expect(compileText('#include <rocwmma/rocwmma.hpp>\n__global__ void k() {}', hip())).rejects.toThrow(
+      /k\.hip:1.*ROCm's own headers/,
+    );
+  });
+});
+
+test('a spill is a finding, and shows in the resources', async () => {
+  const { added, summary } = await compileText(
+    `__global__ void __launch_bounds__(1024) k(volatile float* p) {
+      float v[200];
+      _Pragma("unroll") for (int i = 0; i < 200; i++) v[i] = p[i];
+      _Pragma("unroll") for (int i = 0; i < 200; i++) p[i] = v[i];
+    }`,
+    hip(),
+  );
+  expect(briefly(added)).toEqual(['k.hip:1 warning register-spill']);
+  expect(added[0]!.related[0]!.line).toBe(3);
+  expect(describeKernel(summary.kernels[0]!)).toMatch(
+    /^128 VGPRs.* spills \d+ vector registers .* occupancy 4\/8 waves, limited by registers/,
+  );
+});
+
+test('templates are instantiated from the launch comment and from defaults', async () => {
+  const body = '(float* p) { __shared__ float s[N]; s[threadIdx.x] = *p; __syncthreads(); *p = s[1]; }';
+  const { summary } = await compileText(
+    `namespace ns {
+    // @size N=512
+    // @launch grid=1 block=128 shared=32768
+    template <int N> __global__ void commented${body}
+    }
+    template <int N = 64> __global__ void defaulted${body}
+    template <int N> __global__ void unused${body}`,
+    hip(),
+  );
+  expect(summary.kernels).toMatchObject([
+    {
+      sourceName: 'commented',
+      sharedBytes: 2048,
+      line: 4,
+      occupancy: { threads: 128, blocks: 1, limitedBy: ['shared memory'] },
+    },
+    { sourceName: 'defaulted', sharedBytes: 256, blockAssumed: true },
+  ]);
+  expect(summary.notes.join()).toContain('Nothing instantiates the template `unused`');
+});
+
+test('a header is compiled through its includer, with the unsaved text of both', async () => {
+  const header = (size: string) =>
+    `#pragma once\n__global__ void k(T* p) { __shared__ T s[${size}]; s[threadIdx.x] = *p; __syncthreads(); *p = s[1]; }`;
+  const includer = (type: string) =>
+    `#include <hip/hip_runtime.h>\nusing T = ${type};\n#include "../inc/all.h"\n#include "../inc/k.h"`;
+  const files = { 'src/main.hip': includer('float'), 'inc/all.h': '#include "k.h"', 'inc/k.h': header('64') };
+  const root = projectOf(files);
+  const buffers = { 'inc/k.h': header('100'), 'src/main.hip': includer('double') };
+  const { summary, listings } = await compileIn(root, 'inc/k.h', hip(), { buffers });
+  expect(summary.kernels).toMatchObject([{ sharedBytes: 800, path: join(root, 'inc/k.h') }]);
+  expect(summary.notes.join()).toContain('main.hip, which includes it');
+  expect(new Set(listings[0]!.sourceLines.flat())).toEqual(new Set([2]));
+  for (const [path, text] of Object.entries(files)) expect(readFileSync(join(root, path), 'utf8')).toBe(text);
+});
+
+test('flags come from compile_commands.json and wavelint.json', async () => {
+  const recorded = [
+    'hipcc',
+    '--offload-arch=gfx1100',
+    '-DA=2',
+    '-std=c++17',
+    '-isystem',
+    'sys',
+    '-fgpu-rdc',
+    '-MF',
+    'k.d',
+    '-o',
+    'k.o',
+    '-c',
+    'k.hip',
+  ];
+  const root = projectOf({
+    'compile_commands.json': JSON.stringify([{ directory: '.', file: 'k.hip', arguments: recorded }]),
+    'wavelint.json': JSON.stringify({
+      defines: ['B=(1, 3)'],
+      compile: { hip: 'clang-22', hipFlags: ['-mwavefrontsize64', '-Wno-unused-value'] },
+    }),
+    'sys/dep/c.h': '#define C 4',
+    'k.hip':
+      '#include <dep/c.h>\nstatic_assert(A + B + C == 9 && __cplusplus == 201703);\n__global__ void k() { asm volatile("s_mov_b64 vcc, 0"); }',
+  });
+  const { summary, added } = await compileIn(root, 'k.hip', {});
+  expect(added).toEqual([]);
+  expect(summary).toMatchObject({ target: 'gfx1100', kernels: [{ waveSize: 64 }] });
+});
+
+test('suppression comments hold', async () => {
+  const { added } = await compileText(
+    '__global__ void k(int x) {\n  x == 1; // wavelint-disable-line compiler\n  x == 2;\n}',
+    hip(),
+  );
+  expect(briefly(added)).toEqual(['k.hip:3 warning compiler']);
+});

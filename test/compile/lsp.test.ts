@@ -1,0 +1,87 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import type { CodeLens } from 'vscode-languageserver/node';
+import { linesBehind, rowsFrom } from '../../client/src/compile/links';
+import { ASSEMBLY, COMPILE, DOCTOR, type CompileSummary } from '../../server/src/protocol/compile';
+import { needClang } from '../assembly/clang';
+import { startServer, type ServerOptions } from '../support/lsp';
+import { hip, projectOf, script } from './project';
+
+const KERNEL = `#include <hip/hip_runtime.h>
+__global__ void k(float* p) {
+  float x, y;
+  asm volatile("global_load_dword %0, %1, off" : "=v"(x) : "v"(p) : "memory");
+  asm volatile("global_load_dword %0, %1, off" : "=v"(y) : "v"(p + 1) : "memory");
+  asm volatile("s_waitcnt vmcnt(0)" ::: "memory");
+  p[2] = x * y;
+}`;
+
+async function open(files: Record<string, string>, options: ServerOptions) {
+  const root = projectOf({ 'k.hip': '', ...files });
+  const server = await startServer({ root, extension: true, ...options });
+  onTestFinished(() => server.stop());
+  const uri = await server.open(join(root, 'k.hip'), KERNEL);
+  await server.analysed(uri);
+  const shown = () => server.diagnostics(uri).map(({ code, severity }) => `${code} ${severity}`);
+  const lenses = async () =>
+    (await server.request<CodeLens[]>('textDocument/codeLens', { textDocument: { uri } })).map(
+      ({ command }) => command!.title,
+    );
+  return { root, server, uri, shown, lenses };
+}
+
+test('compiling the unsaved buffer confirms the warning, fills the lens and links the assembly; an edit takes that back', async (context) => {
+  needClang(context);
+  const { server, uri, shown, lenses } = await open({}, { trusted: true, settings: hip() });
+  expect(shown()).toEqual(['untied-wait 2']);
+  expect(await server.request(COMPILE, { uri })).toMatchObject({ compiled: true, errors: 1 });
+  expect(shown()).toEqual(['untied-wait 1']);
+  expect((await lenses()).at(-1)).toMatch(/^\d+ VGPRs.*occupancy 8\/8.*EARLY USE/);
+
+  const [listing] = (await server.request<CompileSummary>(ASSEMBLY, { uri })).listings!;
+  const rows = rowsFrom(listing!, [[6, 6]]);
+  expect(rows.map((row) => listing!.text.split('\n')[row]).join()).toContain('global_store_dword');
+  expect(linesBehind(listing!, [[rows[0]!, rows[0]!]])).toEqual([6]);
+
+  server.edit(uri, '::: "memory"', ': "+v"(x), "+v"(y)');
+  await server.analysed(uri);
+  expect(shown()).toEqual([]);
+  expect((await lenses()).at(-1)).toMatch(/^Before the edit/);
+  expect(await server.request(ASSEMBLY, { uri })).toMatchObject({
+    errors: 0,
+    kernels: [{ assembly: { verdict: 'safe' } }],
+  });
+});
+
+test('compile on save', async (context) => {
+  needClang(context);
+  const { server, uri, shown } = await open(
+    {},
+    { trusted: true, settings: { compile: { hip: 'clang-22', onSave: true } } },
+  );
+  await server.notify('textDocument/didSave', { textDocument: { uri } });
+  await server.until(() => shown().includes('untied-wait 1'));
+  expect(shown()).toHaveLength(1);
+});
+
+test.each([
+  { trusted: false, onSave: true },
+  { trusted: true, onSave: undefined },
+])('no program starts with %j', async ({ trusted, onSave }) => {
+  const files = {
+    'bin/tool': script("fs.writeFileSync(__dirname + '/ran', '')"),
+    'wavelint.json': JSON.stringify({ compile: { hip: 'tool', nvcc: 'tool', onSave } }),
+  };
+  const bin = join(projectOf(files), 'bin');
+  const { server, uri } = await open(files, { trusted, env: { PATH: bin } });
+  await server.notify('textDocument/didSave', { textDocument: { uri } });
+  for (const method of trusted ? [] : [COMPILE, ASSEMBLY, DOCTOR])
+    await expect(server.request(method, { uri })).rejects.toThrow('untrusted');
+  await new Promise((resolve) => setTimeout(resolve, 1500));
+  expect(existsSync(join(bin, 'ran'))).toBe(false);
+  if (!trusted) return;
+  // The stand-in does leave its mark when it is run.
+  await expect(server.request(COMPILE, { uri })).rejects.toThrow('No HIP compiler');
+  expect(existsSync(join(bin, 'ran'))).toBe(true);
+});
