@@ -1,0 +1,225 @@
+/** Picks the function that a call means. The ranking is a simplification of C++'s, lenient where a type is unknown. */
+import type { Expression, FunctionDeclaration, Parameter, TypeNode } from '../source/syntax';
+import { expandPack } from './packs';
+import { CONSTRUCTORS, CONVERSIONS, type Overload, Scope } from './scopes';
+import type { Semantics } from './semantics';
+import { bind, type Bound, Deduction, type Fallback, inOrder, leaveUnknown, specificity } from './templates';
+import {
+  type Argument,
+  baseOffset,
+  BRACES,
+  INVALID,
+  isDependent,
+  keyOf,
+  pointerTo,
+  type PointerType,
+  type Type,
+  UNKNOWN_TYPE,
+  VOID,
+} from './types';
+
+/** What overload resolution needs to know of an argument. */
+export interface Actual {
+  readonly type: Type;
+  /** The address space of what it is, or points to. */
+  readonly space?: string;
+}
+
+export interface Slot {
+  readonly parameter: Parameter;
+  readonly type: Type;
+  readonly default?: Expression;
+}
+
+/** A function with its template arguments bound. */
+export interface Instance {
+  readonly declaration: FunctionDeclaration;
+  readonly scope: Scope;
+  readonly args: readonly Argument[];
+  /** With packs expanded. */
+  readonly slots: readonly Slot[];
+  /** Undefined for `auto`. */
+  readonly returns: Type | undefined;
+}
+
+export interface Choice {
+  readonly instance: Instance;
+  /** No argument needs converting. */
+  readonly exact: boolean;
+  /** Others that fit as well, only because some types are unknown. */
+  readonly rivals: readonly FunctionDeclaration[];
+}
+
+const UNKNOWN_COST = 1;
+const CONVERSION_COST = 4;
+const USER_CONVERSION_COST = 16;
+
+export function hasAuto(node: TypeNode): boolean {
+  return node.kind === 'autoType' || ('to' in node && hasAuto(node.to));
+}
+
+export function decay(type: Type, space?: string): Type {
+  return type.kind === 'array' ? pointerTo(type.of, { space }) : type;
+}
+
+export class Overloads {
+  private readonly instances = new WeakMap<Overload, Map<string, Instance | undefined>>();
+
+  constructor(private readonly semantics: Semantics) {}
+
+  choose(
+    overloads: readonly Overload[],
+    explicit: readonly Argument[],
+    actuals: readonly Actual[],
+  ): Choice | undefined {
+    const uncertain = actuals.some(({ type }) => isDependent(type)) || explicit.some(isDependent);
+    const viable = overloads.flatMap((overload) => {
+      const instance = this.deduce(overload, overloads, explicit, actuals, uncertain ? leaveUnknown : undefined);
+      const cost = instance ? this.cost(instance, actuals) : Infinity;
+      return instance && cost < Infinity ? [{ instance, cost, rank: rankOf(overload.declaration) }] : [];
+    });
+    viable.sort((a, b) => a.cost - b.cost || b.rank - a.rank);
+    const [first] = viable;
+    if (!first) return undefined;
+    const best = viable.find(({ instance, cost }) => cost === first.cost && instance.declaration.defined) ?? first;
+    const rivals = viable.filter((one) => uncertain && one !== best && one.cost === best.cost);
+    return {
+      instance: best.instance,
+      exact: best.cost === 0,
+      rivals: rivals.map(({ instance }) => instance.declaration).filter(({ defined }) => defined),
+    };
+  }
+
+  /** Binds a function to template arguments alone, as for a kernel's instantiation. */
+  instantiate(overload: Overload, explicit: readonly Argument[], fallback?: Fallback): Instance | undefined {
+    const { template } = overload.declaration;
+    const bindings = template && inOrder(template, explicit);
+    const bound = bindings ? bind(this.semantics, template, bindings, overload.scope, fallback) : undefined;
+    return template && !bound ? undefined : this.build(overload, [], bound, []);
+  }
+
+  private deduce(
+    overload: Overload,
+    siblings: readonly Overload[],
+    explicit: readonly Argument[],
+    actuals: readonly Actual[],
+    fallback: Fallback | undefined,
+  ): Instance | undefined {
+    const { declaration, scope } = overload;
+    const { template, parameters } = declaration;
+    const variadic = parameters.at(-1)?.pack;
+    if (actuals.length > parameters.length && !variadic) return undefined;
+    const specialised = declaration.name.parts.at(-1)?.args;
+    if (specialised) {
+      const own = this.semantics.arguments(specialised, scope);
+      const shared = Math.min(own.length, explicit.length);
+      if (keyOf(own.slice(0, shared)) !== keyOf(explicit.slice(0, shared))) return undefined;
+    } else if (explicit.length && !template) return undefined;
+    let bound: Bound | undefined;
+    if (template?.parameters.length) {
+      const given = inOrder(template, explicit);
+      if (!given) return undefined;
+      const deduction = new Deduction(this.semantics, template, scope, given);
+      const types = (from: number, node: TypeNode): Type[] =>
+        actuals.slice(from).map(({ type, space }) => (node.kind === 'referenceType' ? type : decay(type, space)));
+      for (const [index, { type: node, pack }] of parameters.entries()) {
+        const [type] = types(index, node);
+        if (pack) deduction.matchPack(node, types(index, node));
+        else if (type && type !== BRACES) deduction.match(node, type);
+      }
+      bound = bind(this.semantics, template, deduction.bindings, scope, fallback);
+      if (!bound) return undefined;
+    }
+    const generic = parameters.some(({ type }) => hasAuto(type));
+    const key = `${keyOf(bound?.args ?? [])}(${generic ? keyOf(actuals.map(({ type }) => type)) : ''})`;
+    let known = this.instances.get(overload);
+    if (!known) this.instances.set(overload, (known = new Map()));
+    if (!known.has(key)) known.set(key, this.build(overload, siblings, bound, actuals));
+    return known.get(key);
+  }
+
+  private build(
+    { declaration, scope: parent }: Overload,
+    siblings: readonly Overload[],
+    bound: Bound | undefined,
+    actuals: readonly Actual[],
+  ): Instance | undefined {
+    const scope = new Scope('template', bound?.scope ?? parent);
+    // Default arguments may stand on a prototype.
+    const prototype = siblings.find(
+      ({ declaration: other }) => !other.defined && other.parameters.length === declaration.parameters.length,
+    );
+    const slots = declaration.parameters.flatMap((parameter, index): Slot[] => {
+      const node = parameter.type;
+      if (hasAuto(node)) {
+        const own = parameter.pack ? actuals.slice(index) : [actuals[index] ?? { type: UNKNOWN_TYPE }];
+        const typeFor = (type: Type): Type =>
+          node.kind === 'referenceType' ? pointerTo(type, {}, 'reference') : decay(type);
+        return own.map(({ type }) => ({ parameter, type: typeFor(type), default: parameter.default }));
+      }
+      const scopes = parameter.pack ? expandPack(this.semantics.lookup, node, scope) : [scope];
+      const fallback = parameter.default ?? prototype?.declaration.parameters[index]?.default;
+      return scopes.map((each) => ({ parameter, type: decay(this.semantics.type(node, each)), default: fallback }));
+    });
+    const deduced = hasAuto(declaration.returns) || declaration.returns.kind === 'decltypeType';
+    const returns = deduced ? undefined : this.semantics.type(declaration.returns, scope);
+    if (returns === INVALID || slots.some(({ type }) => type === INVALID)) return undefined;
+    return { declaration, scope, args: bound?.args ?? [], slots: slots.filter(({ type }) => type !== VOID), returns };
+  }
+
+  private cost({ slots }: Instance, actuals: readonly Actual[]): number {
+    if (actuals.length > slots.length) return Infinity;
+    return slots.reduce((sum, slot, index) => {
+      const actual = actuals[index];
+      return sum + (actual ? conversionCost(actual, slot.type) : slot.default ? 0 : Infinity);
+    }, 0);
+  }
+}
+
+function rankOf({ template, parameters }: FunctionDeclaration): number {
+  const patterns = parameters.map(({ type }) => type);
+  return template?.parameters.length ? specificity(patterns, template) : template ? 1000 : 1001;
+}
+
+function spacesDiffer(wanted: PointerType, space: string | undefined): boolean {
+  const normal = (name: string): string => (name === 'constant' ? 'device' : name);
+  return wanted.space !== undefined && space !== undefined && normal(wanted.space) !== normal(space);
+}
+
+function conversionCost({ type: from, space }: Actual, wanted: Type): number {
+  if (wanted.kind === 'reference' && spacesDiffer(wanted, from.kind === 'pointer' ? undefined : space)) return Infinity;
+  const to = wanted.kind === 'reference' ? wanted.to : wanted;
+  if (to.kind === 'pointer' && (from.kind === 'pointer' || from.kind === 'array')) {
+    if (spacesDiffer(to, space)) return Infinity;
+    const pointee = from.kind === 'array' ? from.of : from.to;
+    if (pointee === to.to) return 0;
+    const lenient = to.to === VOID || pointee === VOID || pointee.kind === 'opaque' || to.to.kind === 'opaque';
+    return lenient || baseOffset(pointee, to.to) !== undefined ? CONVERSION_COST : USER_CONVERSION_COST * 2;
+  }
+  if (from === to) return 0;
+  if (from === BRACES) return to.kind === 'int' || to.kind === 'float' ? CONVERSION_COST : UNKNOWN_COST;
+  if (from.kind === 'opaque' || to.kind === 'opaque') return UNKNOWN_COST;
+  if (baseOffset(from, to) !== undefined) return UNKNOWN_COST;
+  if (to.kind === 'record' && to.scope.names?.has(CONSTRUCTORS)) return USER_CONVERSION_COST;
+  if (from.kind === 'record') return convertible(from) ? USER_CONVERSION_COST : Infinity;
+  switch (to.kind) {
+    case 'int':
+      if (from.kind === 'int') return to.scope ? USER_CONVERSION_COST : from.bits <= 32 && to.name === 'int' ? 2 : 3;
+      return from.kind === 'float' || (from.kind === 'pointer' && to.bits === 1) ? CONVERSION_COST : Infinity;
+    case 'float':
+      return from.kind === 'float' ? 3 : from.kind === 'int' ? CONVERSION_COST : Infinity;
+    case 'vector':
+      if (from.kind === 'vector') return from.length === to.length ? CONVERSION_COST : Infinity;
+      return from.kind === 'int' || from.kind === 'float' ? USER_CONVERSION_COST : Infinity;
+    case 'pointer':
+      return from.kind === 'int' ? USER_CONVERSION_COST * 2 : Infinity;
+    case 'array':
+      return from.kind === 'array' && from.of === to.of ? CONVERSION_COST : Infinity;
+    default:
+      return Infinity;
+  }
+}
+
+function convertible(type: Type): boolean {
+  return type.kind === 'record' && (Boolean(type.scope.names?.has(CONVERSIONS)) || type.bases().some(convertible));
+}

@@ -1,0 +1,76 @@
+import type { Dialect } from '../protocol/findings';
+import { parseSnippet } from '../source/snippet';
+import type { Declaration, FunctionDeclaration, Instantiation } from '../source/syntax';
+import type { Unit } from '../source/unit';
+import { CUDA_LIBRARY } from '../targets/library-cuda';
+import { METAL_LIBRARY } from '../targets/library-metal';
+import { standardLibrary } from '../targets/library-standard';
+import { Effects, functionsIn } from './mentions';
+import { Overloads } from './overloads';
+import { Resolver } from './resolver';
+import { declare, lastId, namespaceIn, type Overload, Scope } from './scopes';
+import type { Evaluator } from './semantics';
+
+const libraries = new Map<Dialect, Declaration[]>();
+const vendorFunctions = new WeakSet<FunctionDeclaration>();
+
+/** What the vendor's headers offer, as source of our own that ends in asm and intrinsics. */
+function libraryOf(dialect: Dialect): Declaration[] {
+  let library = libraries.get(dialect);
+  if (!library) {
+    const text = dialect === 'metal' ? standardLibrary('metal') + METAL_LIBRARY : standardLibrary('std') + CUDA_LIBRARY;
+    libraries.set(dialect, (library = parseSnippet(text, dialect)));
+    for (const declaration of functionsIn(library)) vendorFunctions.add(declaration);
+  }
+  return library;
+}
+
+export function isVendorFunction(declaration: FunctionDeclaration): boolean {
+  return vendorFunctions.has(declaration);
+}
+
+/** The declarations of one unit, with all that has been resolved about them. */
+export class Program {
+  readonly global = new Scope('namespace', undefined);
+  readonly resolver: Resolver;
+  readonly overloads: Overloads;
+  readonly effects: Effects;
+  readonly instantiations: { declaration: Instantiation; scope: Scope }[] = [];
+  /** Each function outside a class. */
+  readonly functions = new Map<FunctionDeclaration, Overload>();
+
+  constructor(
+    readonly unit: Unit,
+    evaluatorFor: (program: Program) => Evaluator,
+  ) {
+    const library = libraryOf(unit.target.dialect);
+    for (const declaration of unit.declarations) declare(this.global, declaration);
+    declareMissing(this.global, library);
+    this.index(this.global, unit.declarations);
+    this.effects = new Effects([...unit.declarations, ...library]);
+    this.resolver = new Resolver(this.global, unit.target.dialect, evaluatorFor(this));
+    this.overloads = new Overloads(this.resolver);
+  }
+
+  private index(scope: Scope, declarations: readonly Declaration[]): void {
+    for (const declaration of declarations) {
+      if (declaration.kind === 'instantiation') this.instantiations.push({ declaration, scope });
+      if (declaration.kind === 'function') this.functions.set(declaration, { declaration, scope });
+      if (declaration.kind !== 'namespace') continue;
+      this.index(declaration.name ? namespaceIn(scope, declaration.name) : scope, declaration.members);
+    }
+  }
+}
+
+/** A project that declares one of the vendor's names itself means its own. */
+function declareMissing(scope: Scope, declarations: readonly Declaration[]): void {
+  const taken = (declaration: Declaration): boolean => {
+    if (!('name' in declaration) || declaration.kind === 'namespace') return false;
+    const name = typeof declaration.name === 'string' ? declaration.name : lastId(declaration.name);
+    return scope.names?.has(name) ?? false;
+  };
+  for (const declaration of declarations.filter((one) => !taken(one))) {
+    if (declaration.kind === 'namespace') declareMissing(namespaceIn(scope, declaration.name), declaration.members);
+    else declare(scope, declaration);
+  }
+}

@@ -1,0 +1,76 @@
+/** Runs the functions that no traced kernel calls, each on its own. */
+import { calledIn } from '../../program/mentions';
+import type { Instance } from '../../program/overloads';
+import type { Program } from '../../program/program';
+import { makeRecord } from '../../program/records';
+import { lastId, namespaceIn, type Scope } from '../../program/scopes';
+import { bind, leaveUnknown } from '../../program/templates';
+import type { Declaration, FunctionDeclaration } from '../../source/syntax';
+import { Effect } from '../../targets/builtin-effects';
+import type { Hazard } from '../hazards';
+import { Sample } from '../interpret/sample';
+import type { Explored } from './kernel';
+import { type Budget, Runner } from './run';
+import { traceOf } from './traces';
+import { Variations } from './variations';
+
+/** Those that could yield a finding, callers before what they call. */
+export function worthRunningAlone(program: Program, functions: readonly FunctionDeclaration[]): FunctionDeclaration[] {
+  const metal = program.unit.target.dialect === 'metal';
+  const worth = functions.filter(({ kernel, specifiers, body }) => {
+    const effects = !kernel && (metal || specifiers.includes('__device__')) ? program.effects.of(body) : 0;
+    return effects & (Effect.ASYNC | Effect.ASM | (metal ? 0 : Effect.DIVIDES));
+  });
+  const called = new Set(
+    worth.flatMap(({ body, name }) => [...(body ? calledIn(body) : [])].filter((id) => id !== lastId(name))),
+  );
+  return worth.toSorted((a, b) => Number(called.has(lastId(a.name))) - Number(called.has(lastId(b.name))));
+}
+
+/** Binds a function, and the class templates around it, to unknown arguments. */
+function instanceIn(
+  program: Program,
+  scope: Scope,
+  members: readonly Declaration[],
+  wanted: FunctionDeclaration,
+): Instance | undefined {
+  if (members.includes(wanted)) return program.overloads.instantiate({ declaration: wanted, scope }, [], leaveUnknown);
+  const holds = (one: Declaration): boolean =>
+    one === wanted || ((one.kind === 'namespace' || one.kind === 'record') && (one.members?.some(holds) ?? false));
+  const owner = members.find(holds);
+  if (owner?.kind === 'namespace')
+    return instanceIn(program, owner.name ? namespaceIn(scope, owner.name) : scope, owner.members, wanted);
+  if (owner?.kind !== 'record') return undefined;
+  const bound = owner.template ? bind(program.resolver, owner.template, new Map(), scope, leaveUnknown)?.scope : scope;
+  return bound && instanceIn(program, makeRecord(program.resolver, owner, bound).scope, owner.members ?? [], wanted);
+}
+
+/** Leaving work in flight, or a barrier out, is the caller's business, so only what is wrong for any caller counts. */
+function holdsForAnyCaller(hazard: Hazard): boolean {
+  if (hazard.kind === 'conflict') return hazard.gap === 'in-flight' && hazard.first.writes !== hazard.second.writes;
+  return !['unwritten', 'out-of-bounds', 'barrier-fault', 'divergent-barrier', 'orphan'].includes(hazard.kind);
+}
+
+export function exploreAlone(
+  program: Program,
+  declaration: FunctionDeclaration,
+  budget: Budget,
+  cancelled: () => boolean,
+): Explored | undefined {
+  const instance = instanceIn(program, program.global, program.unit.declarations, declaration);
+  if (!instance) return undefined;
+  const runner = new Runner(program, instance, 'helper', budget, cancelled);
+  const main = runner.run([program.unit.target.waveSize, 1, 1], new Sample());
+  const variations = new Variations(runner, main);
+  variations.reachArms();
+  const runs = [main, ...variations.all.map(({ run }) => run)];
+  const found = new Map(runs.toReversed().flatMap((run) => [...run.witnesses]));
+  const witnesses = [...found.values()].filter(({ hazard }) => holdsForAnyCaller(hazard));
+  const trace = {
+    ...traceOf(instance, main, [], true),
+    witnesses,
+    guessedTemplate: instance.args.length > 0,
+    patterns: [],
+  };
+  return { trace, entered: runs.flatMap(({ machine }) => [...machine.entered]), misfit: 0 };
+}

@@ -1,0 +1,74 @@
+/** Runs the host code that names a file's kernels, to learn their template arguments, blocks and scalar arguments. */
+import type { Instance } from '../../program/overloads';
+import type { Program } from '../../program/program';
+import { lastId } from '../../program/scopes';
+import { leaveUnknown } from '../../program/templates';
+import { isDependent } from '../../program/types';
+import type { FunctionDeclaration } from '../../source/syntax';
+import type { Launch } from '../interpret/machine';
+import { Sample } from '../interpret/sample';
+import { Runner } from './run';
+import { flattened, usersOf } from './users';
+
+const STEPS = { each: 30_000, all: 150_000 };
+const INSTANTIATIONS_EACH = 2;
+
+export function isHostFunction({ kernel, specifiers, defined }: FunctionDeclaration): boolean {
+  return defined && !kernel && !specifiers.includes('__device__');
+}
+
+export function findLaunches(
+  program: Program,
+  kernels: readonly FunctionDeclaration[],
+  cancelled: () => boolean,
+): Launch[] {
+  if (program.unit.target.dialect === 'metal') return [];
+  const launches: Launch[] = [];
+  const wanted = new Set(kernels);
+  const entered = new Set<FunctionDeclaration>();
+  let left = STEPS.all;
+
+  function run(instance: Instance | undefined): void {
+    if (!instance || left <= 0) return;
+    const budget = { left: STEPS.each };
+    const { machine } = new Runner(program, instance, 'host', budget, cancelled).run([1, 1, 1], new Sample());
+    left -= STEPS.each - budget.left;
+    for (const one of machine.entered) entered.add(one);
+    launches.push(...machine.launches);
+    for (const { overloads, explicit } of machine.mentioned) {
+      const kernel = overloads[0]?.declaration.kernel
+        ? program.overloads.instantiate(overloads[0], explicit)
+        : undefined;
+      if (kernel) launches.push({ kernel, config: [], args: [], at: kernel.declaration.nameAt });
+    }
+    for (const { kernel, config } of machine.launches)
+      if (config.length && !kernel.args.some(isDependent)) wanted.delete(kernel.declaration);
+  }
+
+  const names = kernels.map(({ name }) => lastId(name));
+  const all = flattened(program.unit.declarations).filter((one) => one.kind !== 'function' || isHostFunction(one));
+  const direct = new Set(all.filter((one) => usersOf([one], names).length));
+  const users = usersOf(all, names).flatMap((one) =>
+    one.kind === 'function' ? (program.functions.get(one) ?? []) : [],
+  );
+  for (const user of users) {
+    const { template, name } = user.declaration;
+    if (!wanted.size && !direct.has(user.declaration)) break;
+    if (!template?.parameters.length) run(program.overloads.instantiate(user, []));
+    const own = template
+      ? program.instantiations.filter(({ declaration }) => lastId(declaration.name) === lastId(name))
+      : [];
+    for (const { declaration, scope } of own.slice(0, INSTANTIATIONS_EACH)) {
+      run(
+        program.overloads.instantiate(
+          user,
+          program.resolver.arguments(declaration.name.parts.at(-1)?.args ?? [], scope),
+        ),
+      );
+    }
+  }
+  for (const user of users) {
+    if (wanted.size && !entered.has(user.declaration)) run(program.overloads.instantiate(user, [], leaveUnknown));
+  }
+  return launches;
+}

@@ -1,0 +1,86 @@
+/** One run: a function, a block shape and a sample of the inputs, interpreted and then replayed. */
+import type { Instance } from '../../program/overloads';
+import type { Program } from '../../program/program';
+import type { Scope } from '../../program/scopes';
+import type { Witness } from '../hazards';
+import { Interpreter } from '../interpret/interpreter';
+import { type Machine, type Mode, Stop } from '../interpret/machine';
+import type { Sample } from '../interpret/sample';
+import { replay } from '../ledger/ledger';
+import { type LedgerState, siteKey } from '../ledger/state';
+import { Block, type Shape } from '../values/masks';
+import { argumentsFor, externalObject } from './parameters';
+
+/** Steps that may still be spent. Work is capped in steps, and never in time, so that results repeat. */
+export interface Budget {
+  left: number;
+}
+
+/** Arithmetic on this many lanes costs about one step. */
+const LANES_A_STEP = 64;
+
+export class Run {
+  private replayed: LedgerState | undefined;
+
+  constructor(
+    readonly machine: Machine,
+    /** Why it did not reach its end. */
+    readonly stopped: string | undefined,
+  ) {}
+
+  get ledger(): LedgerState {
+    const { events, block, target, mode, coverage, sample } = this.machine;
+    const complete = mode === 'kernel' && !this.stopped && !coverage.guessedLength && !sample.forced.size;
+    return (this.replayed ??= replay(events, block, target, complete));
+  }
+
+  /** By a key that is the same for the same fault in another run. */
+  get witnesses(): Map<string, Witness> {
+    const observed = [...this.machine.observations.values()].map((hazard): [string, Witness] => [
+      `${hazard.kind} ${siteKey(hazard.site)}`,
+      { hazard, guesses: [] },
+    ]);
+    return new Map([...this.ledger.witnesses, ...observed]);
+  }
+}
+
+export class Runner {
+  private readonly blocks = new Map<string, Block>();
+  dynamicBytes: number | undefined;
+
+  constructor(
+    readonly program: Program,
+    readonly instance: Instance,
+    private readonly mode: Mode,
+    readonly budget: Budget,
+    private readonly cancelled: () => boolean,
+  ) {}
+
+  run(shape: Shape, sample: Sample): Run {
+    const { program, instance, budget } = this;
+    let block = this.blocks.get(shape.join());
+    if (!block) this.blocks.set(shape.join(), (block = new Block(shape, program.unit.target.waveSize)));
+    const m = new Interpreter(program, block, this.mode, sample, budget.left, this.cancelled);
+    m.dynamicBytes = this.dynamicBytes;
+    const { work } = block.pool;
+    let stopped: string | undefined;
+    try {
+      const owner = ownerOf(instance.scope);
+      m.invoke(
+        { instance, self: owner && externalObject(m, 'this', owner) },
+        argumentsFor(m, instance),
+        instance.declaration.nameAt,
+      );
+    } catch (error) {
+      if (error instanceof Stop) stopped = error.message;
+      else if (error instanceof RangeError) stopped = 'it is nested too deeply';
+      else throw error;
+    }
+    budget.left -= m.steps + Math.ceil((block.pool.work - work) / LANES_A_STEP);
+    return new Run(m, stopped);
+  }
+}
+
+function ownerOf(scope: Scope | undefined): Scope['record'] {
+  return scope && (scope.record ?? ownerOf(scope.parent));
+}

@@ -1,0 +1,75 @@
+/** Fits the sampled inputs to a kernel's loops: long enough to wrap a pipeline, and no longer. */
+import { Effect } from '../../targets/builtin-effects';
+import type { LoopRecord, Sample } from '../interpret/sample';
+import type { Shape } from '../values/masks';
+import type { Input } from '../values/taint';
+import type { Run, Runner } from './run';
+
+const MAX_PROBES = 4;
+const MAX_INPUT = 2 ** 14;
+
+/** Tiles for a loop with copies in flight, for one that holds another such loop, and for any other. */
+function tilesWanted({ effects, outer }: LoopRecord): number {
+  return outer ? 2 : effects & Effect.ASYNC ? 8 : 4;
+}
+
+const nearestPower = (value: number): number => 2 ** Math.round(Math.log2(Math.max(1, value)));
+
+const bounds = ({ role }: Input): boolean => role === 'size' || role === 'data';
+
+function refit(run: Run, shrunk: Set<string>): Map<string, number> {
+  const { sample, coverage } = run.machine;
+  const changes = new Map<string, number>();
+  for (const loop of [...coverage.loops.values()].sort((a, b) => Number(b.cut) - Number(a.cut))) {
+    const wanted = tilesWanted(loop);
+    const sizes = loop.inputs.filter(bounds);
+    const stride = loop.inputs.find(({ role }) => role === 'grid');
+    if (loop.cut) {
+      const factor = Math.max(2, nearestPower(loop.trips / wanted));
+      const large = stride ? [] : sizes.filter((input) => sample.valueOf(input) > 1);
+      if (stride) changes.set(stride.name, sample.valueOf(stride) * factor);
+      for (const input of large) {
+        const value = Math.max(
+          1,
+          Math.floor(
+            sample.valueOf(input) / nearestPower(factor ** (1 / large.length) * Math.SQRT2 ** Number(large.length > 1)),
+          ),
+        );
+        changes.set(input.name, Math.min(value, changes.get(input.name) ?? value));
+        shrunk.add(input.name);
+      }
+    } else if (loop.effects & Effect.SYNC && loop.trips > 0 && loop.trips <= wanted / 2) {
+      const [input] = sizes.filter(({ name }) => !shrunk.has(name) && !changes.has(name));
+      const value = input && sample.valueOf(input) * nearestPower(wanted / loop.trips);
+      if (input && value && value <= MAX_INPUT && !sizes.some(({ name }) => shrunk.has(name)))
+        changes.set(input.name, value);
+    }
+  }
+  return changes;
+}
+
+/** Runs until the loops have their lengths, and gives the run that has no loop cut short. */
+export function runFitted(runner: Runner, shape: Shape, start: Sample, probes = MAX_PROBES): Run {
+  const shrunk = new Set<string>();
+  let sample = start.with({ probing: true });
+  for (let probe = 1; ; probe++) {
+    const run = runner.run(shape, sample);
+    const cut = [...run.machine.coverage.loops.values()].some((loop) => loop.cut);
+    const changes = refit(run, shrunk);
+    if (run.stopped || (!cut && (!changes.size || probe >= probes))) return run;
+    sample = sample.with({ values: changes, probing: changes.size > 0 && probe < probes });
+  }
+}
+
+/** The inputs that bound a synchronising loop, set for so many tiles. Empty when there is no such loop. */
+export function forTiles(run: Run, tiles: number, effects: number): Map<string, number> {
+  const { sample, coverage } = run.machine;
+  const values = new Map<string, number>();
+  for (const loop of coverage.loops.values()) {
+    const [input, other] = loop.inputs.filter(bounds);
+    if (!input || other || !(loop.effects & effects) || loop.outer) continue;
+    const tile = sample.valueOf(input) / Math.max(tilesWanted(loop), nearestPower(loop.trips));
+    if (Number.isInteger(tile)) values.set(input.name, tile * tiles);
+  }
+  return values;
+}

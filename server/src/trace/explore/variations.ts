@@ -1,0 +1,139 @@
+/** Further runs of a kernel: with a short input, with a partial block, and into the arms that were not yet reached. */
+import type { Expression } from '../../source/syntax';
+import { textOf } from '../../source/unit';
+import { Effect } from '../../targets/builtin-effects';
+import type { Hazard } from '../hazards';
+import type { Miss, Sample } from '../interpret/sample';
+import type { Run, Runner } from './run';
+import { misfitOf } from './shapes';
+import { forTiles, runFitted } from './sizes';
+
+export interface Variation {
+  run: Run;
+  /** What makes it differ from the main run. */
+  guesses: string[];
+  /** Which of its hazards can be believed. */
+  shows: (hazard: Hazard) => boolean;
+}
+
+const MAX_TRIALS = 2;
+
+export function describeValues(values: Iterable<[string, number]>): string[] {
+  return [...values].map(([name, value]) => `\`${name}\` = ${value}`);
+}
+
+/** A wrong size makes reads look unwritten or out of bounds, so only faults of order are believed. */
+const ofOrder = ({ kind }: Hazard): boolean => kind !== 'unwritten' && kind !== 'out-of-bounds';
+
+export class Variations {
+  readonly all: Variation[] = [];
+  private readonly taken = [new Set<Expression>(), new Set<Expression>()] as const;
+  private readonly misses: { miss: Miss; from: Run; guesses: string[] }[] = [];
+
+  constructor(
+    private readonly runner: Runner,
+    private readonly main: Run,
+  ) {
+    this.note(main, []);
+  }
+
+  private note(from: Run, guesses: string[]): void {
+    const { taken, misses } = from.machine.coverage;
+    for (const way of [0, 1] as const) {
+      for (const test of taken[way]) this.taken[way].add(test);
+      for (const miss of misses[way].values()) {
+        if (!this.misses.some((one) => one.miss.test === miss.test && one.miss.want === miss.want))
+          this.misses.push({ miss, from, guesses });
+      }
+    }
+  }
+
+  private run(sample: Sample): Run {
+    return runFitted(this.runner, this.main.machine.block.shape, sample, 1);
+  }
+
+  private keep(run: Run, guesses: string[], shows: Variation['shows']): void {
+    const believable = misfitOf(run) >> 1 <= misfitOf(this.main) >> 1;
+    this.all.push({ run, guesses, shows: believable ? shows : () => false });
+    if (!run.stopped) this.note(run, guesses);
+  }
+
+  /** Fewer tiles than stages is where a prologue goes wrong. */
+  shortInput(): void {
+    const values = forTiles(this.main, 1, Effect.ASYNC);
+    if (!values.size || this.runner.budget.left <= 0) return;
+    const run = this.run(this.main.machine.sample.with({ values }));
+    if (!run.ledger.misfit.unwritten || this.main.ledger.misfit.unwritten)
+      this.keep(run, describeValues(values), ofOrder);
+  }
+
+  /**
+   * Threads that leave early may owe stores that others read. A kernel that is tiled by its inputs takes whole tiles
+   * for granted, so this is only asked of one that is not.
+   */
+  partialBlock(): void {
+    const { coverage, sample, block } = this.main.machine;
+    const tiled = [...coverage.loops.values()].some(({ effects }) => effects & Effect.SYNC);
+    const sizes = coverage.exits.flatMap(({ inputs }) => inputs.filter(({ role }) => role === 'size'));
+    const [size] = sizes;
+    if (!size || tiled || sizes.some((other) => other !== size) || misfitOf(this.main) || this.runner.budget.left <= 0)
+      return;
+    const values: [string, number][] = [[size.name, (block.size >> 1) + 1]];
+    this.keep(
+      this.run(sample.with({ values })),
+      describeValues(values),
+      (hazard) => hazard.kind === 'unwritten' && hazard.exit !== undefined,
+    );
+  }
+
+  private reached({ test, want }: Miss): boolean {
+    return this.taken[want ? 1 : 0].has(test);
+  }
+
+  /** Returns the conditions whose other arm was never run. */
+  reachArms(): Expression[] {
+    for (const { miss, from, guesses } of this.misses) {
+      const { sample } = from.machine;
+      const text = `\`${textOf(miss.test.at).replace(/\s+/g, ' ')}\` being ${miss.want}`;
+      const open = (): boolean => !this.reached(miss) && this.runner.budget.left > 0;
+      if (miss.decision !== undefined) {
+        const negated = miss.decision.startsWith('!');
+        const decision: [string, boolean] = [miss.decision.slice(Number(negated)), miss.want !== negated];
+        if (open()) this.keep(this.run(sample.with({ decision })), [...guesses, text], ofOrder);
+        continue;
+      }
+      for (const values of trialsFor(miss, sample)) {
+        const run = open() ? this.run(sample.with({ values })) : undefined;
+        if (run?.machine.coverage.taken[miss.want ? 1 : 0].has(miss.test))
+          this.keep(run, [...guesses, ...describeValues(values)], ofOrder);
+      }
+      // A forced arm may contradict the rest of the run, which makes its counts and phases meaningless.
+      const plainRace = (hazard: Hazard): boolean => hazard.kind === 'conflict' && !hazard.first.operation;
+      if (open()) this.keep(this.run(sample.with({ force: [miss.test, miss.want] })), [...guesses, text], plainRace);
+    }
+    return this.misses.filter(({ miss }) => !this.reached(miss)).map(({ miss }) => miss.test);
+  }
+}
+
+/** Changes of inputs that may turn a condition: all of its flags, or one size moved to where a comparison turns. */
+function trialsFor({ inputs, comparisons }: Miss, sample: Sample): [string, number][][] {
+  const flags = inputs.filter(({ role }) => role === 'flag' || role === 'pointer');
+  const trials = flags.map((flag): [string, number][] => [[flag.name, 1 - sample.valueOf(flag)]]);
+  if (flags.length > 1) trials.unshift(trials.flat());
+  for (const { left, right, leftTaint, rightTaint } of comparisons.length ? comparisons.toReversed() : []) {
+    for (const [taint, own, other] of [
+      [rightTaint, right, left],
+      [leftTaint, left, right],
+    ] as const) {
+      const input = taint.inputs.find((one) => !flags.includes(one) && one.role !== 'block') ?? taint.inputs[0];
+      if (!input || flags.includes(input)) continue;
+      const value = sample.valueOf(input);
+      // Equal sides are parted by the least step; unequal ones are brought level, or just past.
+      const moved = own === other ? [value + 1] : [value + other - own + Math.sign(other - own), value + other - own];
+      for (const one of moved) if (one >= 0) trials.push([[input.name, one]]);
+    }
+  }
+  if (!comparisons.length)
+    for (const input of inputs) if (!flags.includes(input)) trials.push([[input.name, sample.valueOf(input) ? 0 : 1]]);
+  return trials.slice(0, MAX_TRIALS);
+}

@@ -1,0 +1,199 @@
+/** Loops. They run to their end, except where the rest would change nothing, or would only repeat itself. */
+import { type Local, type Scope } from '../../program/scopes';
+import { INT64 } from '../../source/integers';
+import type { Statement } from '../../source/syntax';
+import { Effect } from '../../targets/builtin-effects';
+import type { Event } from '../events';
+import { computeNum, laneOf, type Num } from '../values/lanes';
+import { Mask } from '../values/masks';
+import { Mark } from '../values/taint';
+import { type Int, nextSerial, type Place, type Storage, varies } from '../values/values';
+import { type Condition, condition, settle } from './branches';
+import { plus, times } from './conversions';
+import type { Jumps, Machine } from './machine';
+import { forget } from './memory';
+
+type Loop = Statement & { kind: 'loop' };
+
+/** How often a loop of unknown length runs: enough to wrap a ring if it synchronises. */
+const GUESSED_PASSES = { plain: 2, synchronising: 4 };
+/** Passes without effect, after which the rest of a loop is skipped and what it wrote forgotten. */
+const QUIET_PASSES = { sampled: 4, fixed: 64 };
+/** Longer loops are cut while probing, and fast-forwarded otherwise. */
+const LONG = { plain: 16, synchronising: 10 };
+const MAX_PERIOD = 12;
+const OVERDUE_PASS = 3;
+const RUNAWAY_PASS = 40;
+
+export function runLoop(m: Machine, loop: Loop): void {
+  const since = nextSerial();
+  if (loop.init) m.execute(loop.init);
+  const { mask: entry, jumps: outerJumps, journalBefore, step, maybe, thinned } = m;
+  const journalStart = m.journal.length;
+  const effects = m.onDevice ? m.program.effects.of(loop.body) : 0;
+  const kind = effects & Effect.SYNC ? 'synchronising' : 'plain';
+  const jumps: Jumps = (m.jumps = { broken: Mask.NONE, continued: Mask.NONE, overdue: false, entry });
+  m.journalBefore = since;
+  const [activity, loopsBefore] = [m.activity, m.coverage.synchronisingLoops];
+  let left = Mask.NONE;
+  let [quiet, pass, remaining] = [0, 0, NaN];
+  let previous: Condition | undefined;
+  let history: Pass[] | undefined;
+  let cut = false;
+  for (; m.mask.count; pass++) {
+    m.tick();
+    if (loop.test && !(loop.testLast && pass === 0)) {
+      const eventsBefore = m.events.length;
+      let found = condition(m, loop.test);
+      if (!found.known) {
+        if (pass >= (m.mode === 'host' ? 1 : GUESSED_PASSES[kind]) || spins(m, loop, eventsBefore)) break;
+        if (varies(found.value) && kind === 'plain') m.maybe = nextSerial();
+        m.coverage.guessedLength ||= kind === 'synchronising';
+        found = { ...found, no: Mask.NONE, yes: m.mask };
+      } else if (pass === 0) found = settle(m, loop.test, found, { effects, jumps: false }, NOTHING);
+      remaining = previous && !geometric(loop) ? passesLeft(previous, found) : NaN;
+      previous = found;
+      left = left.join(found.no, entry);
+      m.mask = found.yes;
+      if (!m.mask.count) break;
+    }
+    const sampled = previous !== undefined && previous.taint.inputs.length > 0;
+    const long =
+      m.activity > activity &&
+      (pass + remaining > LONG[kind] || (sampled && pass > RUNAWAY_PASS && !(remaining < Infinity)));
+    cut = long && sampled && m.sample.probing;
+    if (cut) break;
+    if (long) fastForward(m, (history ??= []), remaining);
+    jumps.overdue = pass >= OVERDUE_PASS && !(remaining < Infinity);
+
+    const before = [m.activity, m.untaken, m.journal.length] as const;
+    m.enter('pass', loop.at, undefined, passLabel(m, loop), pass);
+    m.execute(loop.body);
+    m.step = step;
+    m.mask = m.mask.join(jumps.continued, entry);
+    jumps.continued = Mask.NONE;
+    if (loop.step && m.mask.count) m.evaluate(loop.step);
+
+    if (m.mode === 'constant') continue;
+    quiet = m.activity === before[0] ? quiet + 1 : 0;
+    const changes = m.untaken > before[1] || m.journal.length > before[2];
+    const patience = sampled && !(pass + remaining < LONG.plain) ? QUIET_PASSES.sampled : QUIET_PASSES.fixed;
+    if (quiet && (!changes || quiet > patience)) {
+      for (const storage of m.journal.slice(journalStart)) forget(storage);
+      break;
+    }
+  }
+  if (previous?.taint.inputs.length && m.activity > activity) {
+    const trips = cut ? pass + (remaining < Infinity ? remaining : RUNAWAY_PASS) : pass;
+    const known = m.coverage.loops.get(loop);
+    const outer = m.coverage.synchronisingLoops > loopsBefore;
+    const inputs = previous.taint.inputs;
+    if (!known || trips > known.trips) m.coverage.loops.set(loop, { inputs, trips, effects, cut, outer });
+    if (kind === 'synchronising') m.coverage.synchronisingLoops++;
+  }
+  if (pass === 0 && previous && previous.taint.marks & Mark.CHANGING) m.untaken++;
+  m.mask = m.mask.join(left, entry).join(jumps.broken, entry);
+  const written = m.journal.splice(journalStart);
+  if (written.length) m.journal.push(...new Set(written.filter(({ serial }) => serial < journalBefore)));
+  Object.assign(m, { jumps: outerJumps, journalBefore, maybe, thinned });
+}
+
+const NOTHING = { effects: 0, jumps: false };
+
+/** Polling a flag in shared memory hands data over in a way that the ledger cannot follow. */
+function spins(m: Machine, loop: Loop, eventsBefore: number): boolean {
+  const reads = m.events
+    .slice(eventsBefore)
+    .filter((event) => event.kind === 'access' && event.storage.space === 'shared');
+  const idle =
+    !loop.step &&
+    !((m.program.effects.of(loop.body) | m.program.effects.of(loop.test)) & (Effect.ASSIGNS | Effect.BARRIER));
+  if (!reads.length || !idle) return false;
+  m.giveUp('protocol', 'it waits by polling a flag in shared memory', loop.at);
+  return true;
+}
+
+/** A counter that doubles reaches its bound far sooner than its first steps suggest. */
+function geometric({ step }: Loop): boolean {
+  return step?.kind === 'assign' && step.operator !== '+=' && step.operator !== '-=' && step.operator !== '=';
+}
+
+/** From how much nearer the two sides of a comparison have come in one pass. NaN when none has. */
+function passesLeft(before: Condition, now: Condition): number {
+  let fewest = NaN;
+  for (const [index, { left, right }] of now.comparisons.entries()) {
+    const old = before.comparisons[index];
+    const closed = old ? Math.abs(old.right - old.left) - Math.abs(right - left) : 0;
+    const passes = Math.ceil(Math.abs(right - left) / closed);
+    if (closed > 0 && !(passes >= fewest)) fewest = passes;
+  }
+  return fewest;
+}
+
+function passLabel(m: Machine, { init }: Loop): string | undefined {
+  const declared = init?.kind === 'declarations' ? init.declarations[0] : undefined;
+  const local = declared?.kind === 'variable' ? m.scope.names?.get(declared.name) : undefined;
+  const value = local?.kind === 'place' ? (local as Place).storage.first : undefined;
+  return value?.kind === 'int' && typeof value.num === 'number'
+    ? `${(local as Place).storage.name} = ${value.num}`
+    : undefined;
+}
+
+interface Pass {
+  firstEvent: number;
+  counters: Map<Storage, Num>;
+  signature?: number;
+}
+
+function countersIn(scope: Scope | undefined, into = new Map<Storage, Num>()): Map<Storage, Num> {
+  if (scope?.kind !== 'block') return into;
+  for (const entity of scope.names?.values() ?? []) {
+    const storage = entity.kind === 'place' ? (entity as Local as Place).storage : undefined;
+    if (storage?.type.kind === 'int' && storage.first?.kind === 'int') into.set(storage, storage.first.num);
+  }
+  return countersIn(scope.parent, into);
+}
+
+function signatureOf(events: readonly Event[]): number {
+  let hash = 0;
+  const mix = (value: number): number => (hash = (Math.imul(hash, 31) + value) | 0);
+  for (const event of events) {
+    if (event.kind === 'access' && event.storage.space !== 'shared') continue;
+    mix(event.site.at.start + event.mask.count);
+    const [first = 0] = event.mask.threads;
+    if (event.kind === 'access') mix(event.storage.base + Number(laneOf(event.offset, first)));
+    if (event.kind === 'gate')
+      mix(Number(laneOf(event.address.offset, first)) * 2 + Number(laneOf(event.count ?? 0, first)));
+    if (event.kind === 'wait') mix(event.count ?? 0);
+  }
+  return hash;
+}
+
+/** Once the passes repeat exactly, moves the loop's counters on by whole periods, leaving enough passes for the tail. */
+function fastForward(m: Machine, history: Pass[], remaining: number): void {
+  const last = history.at(-1);
+  if (last) last.signature = signatureOf(m.events.slice(last.firstEvent));
+  const now = history.push({ firstEvent: m.events.length, counters: countersIn(m.scope) }) - 1;
+  // Waves in different roles must run the same number of passes, or their arrivals would not match.
+  const blocking = m.events.slice(last?.firstEvent).some(({ kind }) => kind === 'gate' || kind === 'barrier');
+  if (m.mask.count < m.live && blocking) return;
+  for (let period = 1; period <= MAX_PERIOD && period * 2 <= now; period++) {
+    const repeats = history
+      .slice(now - period, now)
+      .every((pass, index) => pass.signature === history[now - 2 * period + index]?.signature);
+    const periods = Math.floor((remaining - period - 2) / period);
+    if (!repeats || !(periods > 0)) continue;
+    const moves = [...history[now]!.counters].map(([storage, num]) => {
+      const [middle, first] = [now - period, now - 2 * period].map((at) => history[at]!.counters.get(storage) ?? num);
+      const [delta, earlier] = [computeNum('-', num, middle!, INT64), computeNum('-', middle!, first!, INT64)];
+      return {
+        storage,
+        num: m.mask.uniform(delta) === m.mask.uniform(earlier) ? plus(num, times(delta, periods)) : undefined,
+      };
+    });
+    if (moves.some(({ num }) => num === undefined)) continue;
+    for (const { storage, num } of moves) storage.first = { ...(storage.first as Int), num: num as Num };
+    history.length = 0;
+    return;
+  }
+}

@@ -1,0 +1,102 @@
+/** The operands of one run of an asm statement. */
+import type { Type } from '../../program/types';
+import type { AsmOperand, AsmStatement } from '../../source/syntax';
+import type { Async } from '../events';
+import { convert } from '../interpret/conversions';
+import type { Machine } from '../interpret/machine';
+import { store } from '../interpret/memory';
+import { materialise } from '../interpret/objects';
+import { use } from '../interpret/pending';
+import { type Pending, type Place, unknown, type Value } from '../values/values';
+
+interface Slot {
+  operand: AsmOperand;
+  type: Type;
+  place?: Place;
+  value: Value;
+  /** The load that this statement issued into it. */
+  loading?: Async;
+}
+
+export class AsmOperands {
+  private readonly slots: Slot[];
+
+  constructor(
+    private readonly m: Machine,
+    readonly statement: AsmStatement,
+  ) {
+    const outputs = statement.outputs.map((operand): Slot => {
+      const place = materialise(m, m.evaluate(operand.value), operand.at);
+      const value = operand.constraint.includes('+') ? m.read(place, operand.value.at) : unknown(place.type);
+      return { operand, place, type: place.type, value };
+    });
+    const inputs = statement.inputs.map((operand): Slot => {
+      const value = m.value(operand.value);
+      const same = outputs[Number(operand.constraint)];
+      if (same) same.value = value;
+      return { operand, type: value.type, value };
+    });
+    this.slots = [...outputs, ...inputs];
+  }
+
+  /** `id` is an operand's number or name. */
+  private slot(id: string | undefined): Slot | undefined {
+    return id === undefined
+      ? undefined
+      : (this.slots[Number(id)] ?? this.slots.find(({ operand }) => operand.name === id));
+  }
+
+  peek(id: string | undefined): Value | undefined {
+    return this.slot(id)?.value;
+  }
+
+  /** An instruction reads the operand. */
+  take(id: string | undefined): Value | undefined {
+    const slot = this.slot(id);
+    const { volatile, outputs } = this.statement;
+    if (slot) use(this.m, slot.value, slot.operand.value.at, !volatile && outputs.length > 0);
+    return slot?.value;
+  }
+
+  write(id: string | undefined, value?: Value): void {
+    const slot = this.slot(id);
+    if (!slot?.place) return;
+    slot.value = value ? convert(this.m, value, slot.type, slot.operand.at) : unknown(slot.type);
+    slot.loading = undefined;
+  }
+
+  load(id: string | undefined, operation: Async): void {
+    const slot = this.slot(id);
+    if (!slot?.place) return;
+    slot.loading = operation;
+    slot.value = { ...unknown(slot.type), pending: { operation, tiedAt: 0, type: slot.type } };
+  }
+
+  placeOf(id: string | undefined): Place | undefined {
+    return this.slot(id)?.place;
+  }
+
+  /** Stores the outputs. The compiler cannot use one before the statement ends, which ties it to the waits so far. */
+  finish(): void {
+    const { m, statement } = this;
+    for (const { place, value, operand, loading } of this.slots) {
+      if (!place) continue;
+      const ties = loading !== undefined || statement.volatile;
+      store(m, place, ties ? this.tied(value, !loading, new Map()) : value, operand.value.at);
+    }
+  }
+
+  private tied(value: Value, consumes: boolean, made: Map<Pending, Pending>): Value {
+    if (value.kind === 'aggregate') {
+      return {
+        ...value,
+        cells: new Map([...value.cells].map(([offset, cell]) => [offset, this.tied(cell, consumes, made)])),
+      };
+    }
+    if (value.kind !== 'unknown' || !value.pending) return value;
+    const old = value.pending;
+    if (consumes) old.operation.consumed = true;
+    if (!made.has(old)) made.set(old, { ...old, tiedAt: this.m.events.length });
+    return { ...value, pending: made.get(old) };
+  }
+}

@@ -1,0 +1,146 @@
+/** Replays one run's events and collects its hazards. */
+import type { Target } from '../../targets/architectures';
+import type { AccessEvent, Async, Event } from '../events';
+import type { Orphan } from '../hazards';
+import { laneOf } from '../values/lanes';
+import type { Block, Mask } from '../values/masks';
+import { Plane } from './clocks';
+import type { Flight } from './flights';
+import { GateLedger, gatesOf } from './gates';
+import { MemoryLedger } from './memory';
+import { RegisterLedger } from './registers';
+import { Schedule } from './schedule';
+import { LedgerState, placeName, siteKey } from './state';
+
+/** `complete`: the events are those of a whole kernel, run to its end, so what is missing from them is a fact. */
+export function replay(events: readonly Event[], block: Block, target: Target, complete: boolean): LedgerState {
+  const table = gatesOf(events);
+  const state = new LedgerState(events, block, target, table.size);
+  const { clocks, flights } = state;
+  const memory = new MemoryLedger(state);
+  const registers = new RegisterLedger(state);
+  const gates = new GateLedger(state, table);
+
+  function publish(mask: Mask, time: number, shared: boolean, device: boolean): void {
+    if (shared) clocks.fence(Plane.SHARED, mask, time);
+    if (device) clocks.fence(Plane.DEVICE, mask, time);
+  }
+
+  function apply(event: Event, mask: Mask, time: number): void {
+    switch (event.kind) {
+      case 'access':
+        if (event.writes) gates.noteWrite(event, mask);
+        return memory.access(event, mask, time);
+      case 'use':
+        return registers.use(event, mask, time);
+      case 'issue':
+        return gates.copy(flights.issue(event.operation, mask, time), mask);
+      case 'commit':
+        return flights.commit(event.mechanism, mask);
+      case 'wait': {
+        const { lgkmcnt, dscnt, vmcnt, vscnt, storecnt } = event.counts ?? {};
+        publish(mask, time, (lgkmcnt ?? dscnt) !== undefined, (vmcnt ?? vscnt ?? storecnt) !== undefined);
+        return flights.wait(event, mask, time);
+      }
+      case 'barrier':
+        publish(mask, time, event.shared, event.device);
+        if (event.scope === 'block' && event.shared) flights.drainTracked(mask, time - 1);
+        for (const thread of mask.threads) state.lastBarrier[thread] = time;
+        return;
+      case 'fence':
+        if (event.of === 'schedule') return registers.fence(mask, time);
+        if (event.of === 'proxy') return clocks.fence(Plane.PROXY, mask, time);
+        flights.drainTracked(mask, time);
+        return publish(mask, time, true, true);
+      case 'gate':
+        return event.action === 'wait' ? undefined : gates.signal(event, mask, time);
+      case 'scatter':
+        return memory.scatter(event.storage);
+      case 'opaque':
+        if (event.may !== 'barrier') flights.retireEverything(time);
+        return memory.forget(time);
+      case 'exit':
+        return;
+    }
+  }
+
+  const ended = new Schedule(state, gates, apply).run(complete);
+  const certain = complete && ended && !events.some((event) => event.kind === 'opaque' && event.may !== 'barrier');
+  registers.finish(certain);
+  dropConsequences(state, ended);
+  judgeCopies(state, certain);
+  return state;
+}
+
+/** A race also looks like a read of unwritten memory, and a broken barrier like any number of races. */
+function dropConsequences({ witnesses }: LedgerState, ended: boolean): void {
+  const hazards = [...witnesses.values()].map(({ hazard }) => hazard);
+  const racing = hazards.some(({ kind }) => kind === 'conflict');
+  const broken = hazards.some((hazard) => hazard.kind === 'divergent-barrier' || hazard.kind === 'barrier-fault');
+  for (const [key, { hazard }] of witnesses) {
+    if (hazard.kind === 'unwritten' ? racing || broken || !ended : hazard.kind === 'conflict' && broken)
+      witnesses.delete(key);
+  }
+}
+
+export function firstAccesses(events: readonly Event[]): Map<Async, AccessEvent> {
+  const accesses = new Map<Async, AccessEvent>();
+  for (const event of events) {
+    if (event.kind === 'access' && event.operation && !accesses.has(event.operation))
+      accesses.set(event.operation, event);
+  }
+  return accesses;
+}
+
+export function placeOf({ storage, offset, mask }: AccessEvent): string {
+  return placeName(storage, Number(laneOf(offset, mask.threads[0] ?? 0)));
+}
+
+/** Says of each shortfall whether its site was ever committed or retired, and finds copies that nothing finishes. */
+function judgeCopies(state: LedgerState, certain: boolean): void {
+  const { events, flights, witnesses } = state;
+  const all = [...flights.all.values()];
+  const sites = (test: (flight: Flight) => unknown): Set<unknown> =>
+    new Set(all.filter(test).map(({ operation }) => operation.site.at));
+  const isRetired = (flight: Flight): boolean => flight.gate !== undefined || flight.retiredAt.some((time) => time > 0);
+  const retired = sites(isRetired);
+  const committed = sites(
+    (flight) => flight.group ?? flight.gate ?? !['cp.async', 'bulk', 'wgmma'].includes(flight.operation.mechanism),
+  );
+  const blamed = new Set<unknown>();
+  for (const { hazard } of witnesses.values()) {
+    const operation =
+      hazard.kind === 'conflict' ? hazard.first.operation : hazard.kind === 'register' ? hazard.operation : undefined;
+    if (!operation || !('shortfall' in hazard) || !hazard.shortfall) continue;
+    blamed.add(operation.site.at);
+    hazard.shortfall.neverCommitted = !committed.has(operation.site.at);
+    hazard.shortfall.neverRetired = !retired.has(operation.site.at);
+  }
+  if (!certain) return;
+  const accesses = firstAccesses(events);
+  const lastBarrier = events.findLastIndex((event) => event.kind === 'barrier' && event.scope === 'block');
+  const lacking = (flight: Flight): Orphan['lacks'] | undefined => {
+    const { mechanism, copy, site } = flight.operation;
+    if (mechanism === 'event' && !isRetired(flight)) return 'wait';
+    if (!committed.has(site.at)) return 'commit';
+    if (!retired.has(site.at)) return 'wait';
+    if (mechanism !== 'event' || copy === 'out' || !accesses.has(flight.operation)) return undefined;
+    const unplacedReads = accesses.get(flight.operation)?.storage.read;
+    return !flight.read && !unplacedReads ? 'read' : lastBarrier < flight.issuedAt ? 'barrier' : undefined;
+  };
+  for (const flight of all) {
+    const { operation } = flight;
+    const lacks = operation.copy && !blamed.has(operation.site.at) && lacking(flight);
+    if (!lacks) continue;
+    const access = accesses.get(operation);
+    const place = access ? placeOf(access) : 'shared memory';
+    state.involved.add(flight.issuedAt);
+    state.report(`orphan ${siteKey(operation.site)}`, {
+      kind: 'orphan',
+      operation,
+      place,
+      lacks,
+      outbound: operation.copy === 'out',
+    });
+  }
+}

@@ -1,0 +1,186 @@
+/**
+ * Replays a trace as the block would run it. The interpreter ran the arms of each branch one after the other; here
+ * threads part where they block, each group with its own cursor, and barriers match by arrival.
+ */
+import type { BarrierEvent, Event } from '../events';
+import { laneOf } from '../values/lanes';
+import { Mask } from '../values/masks';
+import { type Clock, Plane } from './clocks';
+import type { GateLedger } from './gates';
+import { type LedgerState, siteKey } from './state';
+
+interface Cursor {
+  mask: Mask;
+  /** The index of the next event; of a blocked cursor, of the one that blocks it. */
+  next: number;
+}
+
+interface Meeting {
+  arrived: number;
+  clock: Clock;
+  waiting: Cursor[];
+}
+
+export class Schedule {
+  private ready: Cursor[];
+  private atBarrier: Cursor[] = [];
+  private atGate: Cursor[] = [];
+  private atWave: Cursor[] = [];
+  private readonly named = new Map<number, Meeting>();
+  private finished = Mask.NONE;
+
+  constructor(
+    private readonly state: LedgerState,
+    private readonly gates: GateLedger,
+    private readonly apply: (event: Event, mask: Mask, time: number) => void,
+  ) {
+    this.ready = [{ mask: state.block.all, next: 0 }];
+  }
+
+  /** Returns false if threads are left waiting for good. */
+  run(complete: boolean): boolean {
+    for (let cursor; (cursor = this.earliest() ?? this.openBarrier(complete));) this.advance(cursor);
+    const stuck = [...this.atGate, ...[...this.named.values()].flatMap(({ waiting }) => waiting)];
+    const [first] = stuck.sort((a, b) => a.next - b.next);
+    if (first && complete && !this.state.blind) this.deadlock(first);
+    return !first;
+  }
+
+  private earliest(): Cursor | undefined {
+    const next = Math.min(...this.ready.map((cursor) => cursor.next));
+    const together = this.ready.filter((cursor) => cursor.next === next);
+    this.ready = this.ready.filter((cursor) => cursor.next !== next);
+    return together.length ? { next, mask: this.union(together) } : undefined;
+  }
+
+  private union(cursors: readonly Cursor[]): Mask {
+    return cursors.reduce((all, { mask }) => all.join(mask, this.state.block.all), Mask.NONE);
+  }
+
+  /** Runs a cursor until it blocks, wakes another, or catches up with one. */
+  private advance({ mask, next }: Cursor): void {
+    const { events, block } = this.state;
+    const others = this.ready.length;
+    const until = Math.min(events.length, ...this.ready.map((cursor) => cursor.next));
+    for (; next < until && mask.count && this.ready.length === others; next++) {
+      const event = events[next]!;
+      const [part, rest] = mask === block.all && event.mask === mask ? [mask, Mask.NONE] : mask.split(event.mask);
+      if (!part.count) continue;
+      this.apply(event, part, next + 1);
+      if (event.kind === 'barrier') {
+        if (this.arrive(event, { mask: part, next })) mask = rest;
+      } else if (event.kind === 'gate' && event.action === 'wait') {
+        const blocked = this.gates.wait(event, part);
+        if (blocked.count) this.atGate.push({ mask: blocked, next });
+        if (blocked.count) mask = mask.split(blocked)[1];
+      } else if (event.kind === 'gate' || (event.kind === 'issue' && event.operation.gate)) this.retryGates();
+    }
+    if (next < events.length && mask.count) this.ready.push({ mask, next });
+    else this.finished = this.finished.join(mask, block.all);
+  }
+
+  private resume({ mask, next }: Cursor): void {
+    if (mask.count) this.ready.push({ mask, next: next + 1 });
+  }
+
+  private retryGates(): void {
+    this.atGate = this.atGate.flatMap(({ mask, next }) => {
+      const event = this.state.events[next];
+      const blocked = event?.kind === 'gate' ? this.gates.wait(event, mask) : mask;
+      this.resume({ mask: mask.split(blocked)[1], next });
+      return blocked.count ? [{ mask: blocked, next }] : [];
+    });
+  }
+
+  /** Returns whether the threads leave their cursor. */
+  private arrive(event: BarrierEvent, cursor: Cursor): boolean {
+    if (event.scope === 'wave') return this.meetInWaves(event, cursor);
+    if (!event.named) return this.atBarrier.push(cursor) > 0;
+    const { clocks } = this.state;
+    for (const [id, mask] of cursor.mask.groups(event.named.id)) {
+      const meeting = this.named.get(id) ?? { arrived: 0, clock: clocks.fresh(), waiting: [] };
+      this.named.set(id, meeting);
+      clocks.release(mask, cursor.next + 1, meeting.clock);
+      meeting.arrived += this.state.block.wholeWaves(mask).count;
+      if (!event.arriveOnly) meeting.waiting.push({ mask, next: cursor.next });
+      if (meeting.arrived < event.named.count) continue;
+      this.named.delete(id);
+      clocks.acquire(this.union(meeting.waiting), meeting.clock);
+      for (const waiting of meeting.waiting) this.resume(waiting);
+    }
+    return !event.arriveOnly;
+  }
+
+  private meetInWaves(event: BarrierEvent, cursor: Cursor): boolean {
+    const { block, clocks } = this.state;
+    const planes = [
+      Plane.EXECUTION,
+      Plane.PROXY,
+      ...(event.shared ? [Plane.SHARED] : []),
+      ...(event.device ? [Plane.DEVICE] : []),
+    ];
+    if (cursor.mask.count === event.mask.count) {
+      clocks.meet(cursor.mask, cursor.next + 1, planes);
+      return false;
+    }
+    const here = this.union([cursor, ...this.atWave.filter(({ next }) => next === cursor.next)]);
+    const lacking = block.wavesOf(event.mask.split(here)[1]);
+    const [waiting, met] = here.partition((thread) => lacking.includes(block.waveOf(thread)));
+    this.atWave = this.atWave.filter(({ next }) => next !== cursor.next);
+    if (waiting.count) this.atWave.push({ mask: waiting, next: cursor.next });
+    clocks.meet(met, cursor.next + 1, planes);
+    this.resume({ mask: met, next: cursor.next });
+    return true;
+  }
+
+  /** A block barrier opens once every thread is at one, or has ended. */
+  private openBarrier(complete: boolean): Cursor | undefined {
+    const { block, clocks, events } = this.state;
+    const waiting = this.atBarrier;
+    const arrived = this.union(waiting);
+    if (!arrived.count || arrived.count + this.finished.count < block.size) {
+      // Lanes of a wave may run its barriers in different arms, so the earliest goes on rather than hang.
+      const [first] = this.atWave.sort((a, b) => a.next - b.next).splice(0, this.atGate.length ? 0 : 1);
+      return first && { mask: first.mask, next: first.next + 1 };
+    }
+    if (complete) this.checkConvergence(waiting, arrived);
+    const clock = clocks.fresh();
+    for (const { mask, next } of waiting)
+      clocks.release(mask, (events[next] as BarrierEvent).signalledAt ?? next + 1, clock);
+    for (const plane of [Plane.SHARED, Plane.DEVICE]) clocks.fence(plane, this.finished, events.length + 1);
+    clocks.release(this.finished, events.length + 1, clock);
+    clocks.acquire(arrived, clock);
+    this.atBarrier = [];
+    for (const cursor of waiting) this.resume(cursor);
+    return this.earliest();
+  }
+
+  private checkConvergence(waiting: readonly Cursor[], arrived: Mask): void {
+    const { block, events, target, blind } = this.state;
+    const first = waiting.reduce((a, b) => (a.next <= b.next ? a : b));
+    const event = events[first.next] as BarrierEvent;
+    if (blind || !event.aligned || event.mask.count === block.size) return;
+    const other = waiting.find(({ next }) => next !== first.next);
+    const returned = (thread: number): boolean => events.some(({ kind, mask }) => kind === 'exit' && mask.has(thread));
+    const skipped = arrived.count < block.size && !this.finished.threads.every(returned);
+    // AMD's barrier counts whole waves, wherever they are.
+    const wholeWaves = target.dialect === 'hip' && block.wholeWaves(event.mask).count === event.mask.count;
+    if (!skipped && (!other || wholeWaves)) return;
+    const { site, mask } = event;
+    const rest = other ? 'elsewhere' : 'skipped';
+    const hazard = { site, other: other && events[other.next]?.site, arrived: mask.count, expected: block.size };
+    this.state.involved.add(first.next + 1);
+    this.state.report(`divergent ${siteKey(site)}`, { kind: 'divergent-barrier', rest, ...hazard });
+  }
+
+  private deadlock({ mask, next }: Cursor): void {
+    const event = this.state.events[next];
+    this.state.involved.add(next + 1);
+    if (event?.kind === 'gate') return this.gates.stalled(event, mask);
+    if (event?.kind !== 'barrier' || !event.named) return;
+    const id = Number(laneOf(event.named.id, mask.threads[0] ?? 0));
+    const detail = `${this.named.get(id)?.arrived} of ${event.named.count} threads arrive`;
+    const hazard = { site: event.site, place: `barrier ${id}`, detail };
+    this.state.report(`deadlock ${siteKey(event.site)}`, { kind: 'barrier-fault', fault: 'deadlock', ...hazard });
+  }
+}
