@@ -29,13 +29,12 @@ function compare(unit: SourceUnit, defines: string[], scratch: string): { tokens
 
   const [stubs, folders] = [new Set<string>(), new Set<string>()];
   for (const { name, file, probe } of output.includes) {
-    if (file && !file.path.endsWith(name)) continue;
-    if (file) folders.add(file.path.slice(0, -name.length));
-    else if (!name.startsWith('.') && (!probe || isSystemHeader(name, dialect))) {
-      // <cuda/std/array> and <cuda/std> may both be wanted, so each stub has a folder of its own.
-      const own = join(scratch, name.replace(/\W/g, '_'));
-      mkdirSync(dirname(join(own, name)), { recursive: true });
-      writeFileSync(join(own, name), '');
+    if (file?.path.endsWith(name)) folders.add(file.path.slice(0, -name.length));
+    else if (file || !probe || isSystemHeader(name, dialect)) {
+      // <cuda/std/array> and <cuda/std> may both be wanted, so each stub has a folder of its own, deep enough for `..`.
+      const own = join(scratch, name.replace(/\W/g, '_'), 'd/'.repeat(name.split('..').length));
+      for (const folder of [own, dirname(join(own, name))]) mkdirSync(folder, { recursive: true });
+      writeFileSync(join(own, name), file ? `#include "${file.path}"\n` : '');
       stubs.add(own);
     }
   }

@@ -26,5 +26,5 @@ export function clangTokens(clang: string, args: string[], input?: string) {
   });
   if (error) throw error;
   const failedLines = [...stderr.matchAll(/^<stdin>:(\d+):\d+: (?:fatal )?error/gm)].map(([, line]) => Number(line));
-  return { tokens: tokensOf(stdout.replace(/#\s*pragma\b.*/g, '')), failedLines, stderr };
+  return { tokens: tokensOf(stdout.replace(/^[ \t]*#\s*pragma\b.*/gm, '')), failedLines, stderr };
 }

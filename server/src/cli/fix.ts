@@ -1,40 +1,31 @@
 import { accessSync, chmodSync, constants, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import type { Finding } from '../protocol/findings';
+import type { FileReport } from '../protocol/findings';
 import { applyFixes } from '../rules/edits';
 import { decode, encode } from '../workspace/encoding';
 import { identityOf } from '../workspace/store';
-import type { Analysis, Workspace } from '../workspace/workspace';
+import type { Workspace } from '../workspace/workspace';
+import { checkFile } from './check';
 
 const ROUNDS = 10;
 
-const fullyChecked = ({ report }: Analysis) => report.kernels.filter(({ checked }) => checked === 'full').length;
+const fullyChecked = ({ kernels }: FileReport) => kernels.filter(({ checked }) => checked === 'full').length;
+const safeFixes = ({ findings }: FileReport) => findings.flatMap(({ fixes }) => fixes.find(({ safe }) => safe) ?? []);
 
 /** Applies safe fixes until none is left, and saves the file in the encoding that it had. Returns how many it applied. */
-export function fixFile(workspace: Workspace, first: Analysis): number {
-  const { path } = first;
-  const safeFixes = (findings: readonly Finding[]) =>
-    findings.flatMap(({ fixes }) => fixes.find(({ safe }) => safe) ?? []);
-  if (!safeFixes(first.report.findings).length) return 0;
+export function fixFile(workspace: Workspace, path: string): number {
   const bytes = readFileSync(path);
   const { text: original, encoding } = decode(bytes);
-  if (original !== first.unit?.fileText(path)) throw new Error('it changed while it was being checked');
-
   const versions = [original];
   let applied = 0;
-  try {
-    for (let analysis = first; versions.length <= ROUNDS;) {
-      const result = applyFixes(versions.at(-1)!, path, safeFixes(analysis.report.findings));
-      if (versions.includes(result.text)) break;
-      workspace.setBuffer(path, result.text);
-      const next = workspace.analyse(path);
-      // Findings also go away when the code can no longer be followed, and that is no fix.
-      if (next.report.skipped || fullyChecked(next) < fullyChecked(analysis)) break;
-      versions.push(result.text);
-      applied += result.applied.length;
-      analysis = next;
-    }
-  } finally {
-    workspace.closeBuffer(path);
+  for (let report = checkFile(workspace, path, original); versions.length <= ROUNDS;) {
+    const result = applyFixes(versions.at(-1)!, path, safeFixes(report));
+    if (versions.includes(result.text)) break;
+    const next = checkFile(workspace, path, result.text);
+    // Findings also go away when the code can no longer be followed, and that is no fix.
+    if (next.skipped || fullyChecked(next) < fullyChecked(report)) break;
+    versions.push(result.text);
+    applied += result.applied.length;
+    report = next;
   }
   if (!applied) return 0;
   if (!readFileSync(path).equals(bytes)) throw new Error('it changed while it was being checked');

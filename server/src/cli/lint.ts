@@ -1,8 +1,11 @@
 import type { Command } from 'commander';
+import { hostOf } from '../features/embedded/sources';
 import type { FileReport } from '../protocol/findings';
+import { isSourceName } from '../source/dialect';
 import type { Workspace } from '../workspace/workspace';
+import { checkFile } from './check';
 import { fixFile } from './fix';
-import { addReportOptions, addSourceOptions, analyseOrFail, displayPath, openWorkspace, sourceFiles } from './options';
+import { addReportOptions, addSourceOptions, displayPath, openWorkspace, sourceFiles } from './options';
 import type { ReportOptions, SourceOptions } from './options';
 import { counted, plain } from './pretty';
 import { EXIT, printReports } from './reports';
@@ -24,9 +27,9 @@ export function addLintCommand(program: Command): void {
 }
 
 async function lint(paths: string[], options: LintOptions): Promise<void> {
-  const files = sourceFiles(paths);
+  const files = sourceFiles(paths, (name) => isSourceName(name) || !!hostOf(name));
   const workspace = await openWorkspace(paths, options);
-  const reportsOf = () => files.map(({ path }) => analyseOrFail(workspace, path).report);
+  const reportsOf = () => files.map(({ path }) => checkFile(workspace, path));
   let reports = reportsOf();
   const { fixed, failed } = options.fix ? fixAll(workspace, reports) : { fixed: 0, failed: 0 };
   // A fix in a header changes what its includers do.
@@ -44,7 +47,7 @@ function fixAll(workspace: Workspace, reports: readonly FileReport[]): { fixed: 
     if (!findings.some(({ fixes }) => fixes.some(({ safe }) => safe))) continue;
     const tell = (message: string) => console.error(plain(`${displayPath(path)}: ${message}`));
     try {
-      const applied = fixFile(workspace, workspace.analyse(path));
+      const applied = fixFile(workspace, path);
       if (applied) tell(`applied ${counted(applied, 'fix', 'fixes')}`);
       outcome.fixed += applied;
     } catch (error) {

@@ -74,14 +74,14 @@ export function openWorkspace(
 }
 
 /** Each file once, however many paths lead to it. One that was not `named` was found in a folder. */
-export function sourceFiles(paths: readonly string[]): { path: string; named: boolean }[] {
+export function sourceFiles(paths: readonly string[], wanted = isSourceName): { path: string; named: boolean }[] {
   const files = new Map<string, { path: string; named: boolean }>();
   for (const given of paths) {
     const path = resolve(given);
     const stat = statOf(path);
     if (!stat) throw new Error(`${given}: no such file or folder`);
     if (!stat.isDirectory() && !stat.isFile()) throw new Error(`${given} is neither a file nor a folder`);
-    for (const file of stat.isFile() ? [path] : filesBelow(path, isSourceName).sort()) {
+    for (const file of stat.isFile() ? [path] : filesBelow(path, wanted).sort()) {
       const identity = identityOf(file);
       if (stat.isFile() || !files.has(identity)) files.set(identity, { path: file, named: stat.isFile() });
     }
@@ -99,8 +99,12 @@ function describe({ message, location }: Problem): string {
 }
 
 /** A run with half its settings would pass or fail for the wrong reasons, so a mistake in them ends it. */
+export function failOnProblems(problems: readonly Problem[]): void {
+  if (problems.length) throw new Error(problems.map(describe).join('\nwavelint: '));
+}
+
 export function analyseOrFail(workspace: Workspace, path: string): Analysis {
   const analysis = workspace.analyse(path);
-  if (analysis.problems.length) throw new Error(analysis.problems.map(describe).join('\nwavelint: '));
+  failOnProblems(analysis.problems);
   return analysis;
 }

@@ -115,11 +115,15 @@ export class Reader {
     return file ? this.configuration.problemsOf(file) : [];
   }
 
+  settingsOf(path: string): Configured {
+    this.store.refresh();
+    return this.configure(resolve(path));
+  }
+
   /** Never throws: what goes wrong with a file is its `skipped`. */
   read(given: string): Reading {
     const path = resolve(given);
-    this.store.refresh();
-    const reading: Reading = { path, ...this.configure(path) };
+    const reading: Reading = { path, ...this.settingsOf(path) };
     try {
       if (!reading.settings.excluded) this.readUnit(reading);
     } catch (error) {

@@ -8,16 +8,14 @@ import type { Trace } from '../trace/report';
 export function summariseKernels(unit: Unit, traces: readonly Trace[]): KernelSummary[] {
   const runs = new Map<FunctionDeclaration, Trace[]>(kernelsOf(unit).map((kernel) => [kernel, []]));
   for (const trace of traces) runs.get(trace.declaration)?.push(trace);
-  return [...runs]
-    .filter(([kernel]) => unit.pathOf(kernel.nameAt) === unit.path)
-    .map(([kernel, own]) => {
-      const reasons = own.length ? [...new Set(own.flatMap((trace) => trace.reasons))] : ['it was not run'];
-      return {
-        name: kernel.name.parts.at(-1)!.id,
-        ...unit.locate(kernel.nameAt),
-        checked: reasons.length ? 'partial' : 'full',
-        reasons,
-        usesSharedMemory: own.some((trace) => trace.shared.length > 0),
-      };
-    });
+  return [...runs].map(([kernel, own]) => {
+    const reasons = own.length ? [...new Set(own.flatMap((trace) => trace.reasons))] : ['it was not run'];
+    return {
+      name: kernel.name.parts.at(-1)!.id,
+      ...unit.locate(kernel.nameAt),
+      checked: reasons.length ? 'partial' : 'full',
+      reasons,
+      usesSharedMemory: own.some((trace) => trace.shared.length > 0),
+    };
+  });
 }
