@@ -172,6 +172,11 @@ describe('insertion', () => {
     expect(text).toMatch(/^__global__ void k\(\) \{\n {2}\/\/ 256 threads[^]*;\n\}\n$/);
   });
 
+  test('an empty line is indented as its place needs', () => {
+    expect(insert('void k() {\n  if (1) {\n‸\n', 'sm_80', 'mainloop_sync')).toContain('{\n    // 256 threads');
+    expect(insert('void k() {\n\tint i;\n\n‸\n', 'sm_80', 'mainloop_sync')).toContain('\n\tconstexpr int BM');
+  });
+
   test('what cannot be done is explained', () => {
     expect(() => insert(KERNEL, 'sm_80', 'mainloop_hopper')).toThrow('no mainloop called `mainloop_hopper` for sm_80');
     expect(() => insert(KERNEL, 'sm_86', 'mainloop_mma', 4)).toThrow('takes 2, 3 stages on sm_86');

@@ -73,7 +73,8 @@ export function mainloopAt(text: string, offset: number, target: Target, pattern
   const used = line.trim() !== '';
   // A new line ends a line comment, but not a block comment.
   const [below, at] = used ? [`${text.slice(0, end)}\n`, end + 1] : [text, end];
-  const insertion = cursorAt(below, at).within === 'code' && fit(snippet, squeeze(text), at, placeAt(below, at));
+  const place = placeAt(below, at);
+  const insertion = cursorAt(below, at).within === 'code' && fit(snippet, squeeze(text), at, place);
   if (!insertion) throw new Error('Put the cursor among the statements of a kernel, or between declarations.');
 
   let body = insertion.snippet;
@@ -81,6 +82,10 @@ export function mainloopAt(text: string, offset: number, target: Target, pattern
     const { stop, usual } = snippet.stages;
     body = body.replaceAll(`\${${stop}:${usual}}`, `\${${stop}:${stages}}`);
   }
-  if (used) body = `\n${line.trimEnd().endsWith('{') ? body.replace(/^(?=.)/gm, '  ') : body}`;
-  return { offset: end, snippet: body, preamble: insertion.preamble };
+  // The editor repeats the indentation of the line that a snippet starts on, and an empty line has none.
+  const above = text.slice(0, end).trimEnd();
+  const inherited = line === '' ? /^[ \t]*/.exec(above.slice(lineStart(above, above.length)))![0] : '';
+  const deeper = (used || line === '') && above.endsWith('{') ? '  ' : '';
+  if (place.scope === 'function') body = body.replace(/^(?=.)/gm, inherited + deeper);
+  return { offset: end, snippet: used ? `\n${body}` : body, preamble: insertion.preamble };
 }
