@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { checkFunction } from '../../server/src/assembly/check';
-import { nameOf } from '../../server/src/assembly/steps';
+import { nameOf } from '../../server/src/assembly/registers';
 import type { AmdFamily } from '../../server/src/targets/architectures';
 
 /** Instructions are separated by `|`, and all count as inline asm. */

@@ -2,8 +2,8 @@
 import type { AmdFamily } from '../targets/architectures';
 import type { AmdFunction } from './amd-listing';
 import { feasibleGraph } from './feasible';
-import { flow, touchOf, type Code } from './flow';
-import { controlOf, dominates, graphOf } from './graph';
+import { survey, type Code } from './flow';
+import { dominates, graphOf } from './graph';
 import { readSteps, type Step } from './steps';
 import { strictWaits, type StrictWait } from './strict-waits';
 import { witnessOf, type Witness } from './witness';
@@ -29,36 +29,35 @@ export interface FunctionCheck {
 /** Loads that get a witness; a function with more is broken throughout. */
 const MAX_WITNESSES = 500;
 
-function touchedLoads(code: Code) {
-  const touches = new Map<Step, Set<Step>>();
-  let escapes = false;
-  flow(code, (step, block, claims) => {
-    const returns = controlOf(step) === 'indirect' && step.target === undefined;
-    for (const claim of claims) {
-      const load = claim.operation;
-      if (!load?.destination) continue;
-      if (touchOf(step, block, claim, code.family)) touches.set(load, (touches.get(load) ?? new Set<Step>()).add(step));
-      escapes ||= returns && load.line.inline;
-    }
-  });
-  return { touches, escapes };
+/** No branch and no change of lanes lies between, so no knowledge of conditions could rule the touch out. */
+function isDirect(steps: readonly Step[], load: Step, touch: Step): boolean {
+  return (
+    load.index < touch.index &&
+    steps.slice(load.index, touch.index).every((step) => !step.control && !/exec|cmpx/.test(step.text))
+  );
 }
 
 export function checkFunction({ symbol, lines }: AmdFunction, family: AmdFamily): FunctionCheck {
   const { steps, reasons } = readSteps(lines, family);
-  const calls = steps.some((step) => controlOf(step) === 'call');
+  const calls = steps.some((step) => step.control === 'call');
   const plain: Code = { family, steps, graph: graphOf(steps) };
-  const first = touchedLoads(plain);
+  const first = survey(plain);
   // What could not be followed may hold a wait.
   const understood = !reasons.length;
-  if (first.escapes) reasons.push('a function that was not inlined returns with an asm load in flight');
+  const atReturns = [...first.before].flatMap(([step, claims]) =>
+    step.control === 'indirect' && step.target === undefined ? [...claims.values()] : [],
+  );
+  if (atReturns.some(({ operation }) => operation?.destination && operation.line.inline)) {
+    reasons.push('a function that was not inlined returns with an asm load in flight');
+  }
   if (!first.touches.size) {
-    return { symbol, touches: [], strictWaits: reasons.length ? [] : strictWaits(plain), calls, reasons };
+    return { symbol, touches: [], strictWaits: reasons.length ? [] : strictWaits(plain, first), calls, reasons };
   }
 
-  const graph = feasibleGraph(steps, plain.graph);
+  const direct = [...first.touches].every(([load, all]) => [...all].some((touch) => isDirect(steps, load, touch)));
+  const graph = direct ? undefined : feasibleGraph(steps, plain.graph);
   const code = graph ? { ...plain, graph } : plain;
-  const touched = [...(graph ? touchedLoads(code) : first).touches].sort(([a], [b]) => a.index - b.index);
+  const touched = [...(graph ? survey(code) : first).touches].sort(([a], [b]) => a.index - b.index);
   if (touched.length > MAX_WITNESSES) reasons.push(`only the first ${MAX_WITNESSES} early touches are reported`);
   const touches = touched.slice(0, MAX_WITNESSES).flatMap(([load, all]): EarlyTouch[] => {
     const witness = witnessOf(code, load);

@@ -3,7 +3,6 @@
  * A lane mask is a boolean: this lane's bit. Anything that is not modelled here only makes its results unknown.
  */
 import { constantOf, registersOf } from '../targets/amd-asm';
-import { controlOf } from './graph';
 import type { Step } from './steps';
 
 export type Value = number | boolean | undefined;
@@ -112,7 +111,7 @@ export function transferOf(step: Step): Transfer {
   const mnemonic = syntax.mnemonic.replace(/_e(?:32|64)$/, '').replace('v_dual_', 'v_');
   if (effect.type === 'memory') return { inputs: [], outputs: placesOf(operands[effect.destination ?? -1]) };
   if (effect.type !== 'other') return { inputs: [], outputs: [] };
-  if (controlOf(step) === 'branch') return { inputs: /scc|vcc|exec/.exec(mnemonic)?.slice() ?? [], outputs: [] };
+  if (step.control === 'branch') return { inputs: /scc|vcc|exec/.exec(mnemonic)?.slice() ?? [], outputs: [] };
 
   const written = effect.writes.flatMap((index) => placesOf(operands[index]));
   if (/^v_cmpx|_(?:save|wr)exec/.test(mnemonic)) written.push('exec');

@@ -4,7 +4,7 @@
  * graph has a path that skips both, and with them both waits.
  */
 import { bitOf, isNonZero, transferOf, type Facts, type Transfer, type Value } from './conditions';
-import { controlOf, successorsOf, type Block, type Graph } from './graph';
+import { successorsOf, type Block, type Graph } from './graph';
 import type { Step } from './steps';
 
 const MAX_WORK = 1_000_000;
@@ -100,7 +100,7 @@ export function feasibleGraph(steps: readonly Step[], plain: Graph): Graph | und
       const transfer = transfers[step.index]!;
       const matters = transfer.outputs.some((place) => live[block.end]!.has(place));
       let states = [facts];
-      if (controlOf(step) === 'call') states = [new Map([...facts].filter(([place]) => place === 'exec'))];
+      if (step.control === 'call') states = [new Map([...facts].filter(([place]) => place === 'exec'))];
       else if (!matters || (block.masked && transfer.outputs[0]![0] === 'v' && !transfer.comparison)) {
         apply({ ...transfer, counts: false }, facts, []);
       } else {

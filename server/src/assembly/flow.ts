@@ -1,9 +1,10 @@
 /** Carries the wait counters along every path of a graph. */
-import { countersOf, type CounterUse, type Counts } from '../targets/amd-counters';
+import { type CounterUse, type Counts } from '../targets/amd-counters';
 import type { AmdFamily } from '../targets/architectures';
 import { Counters, type Claim } from '../trace/ledger/counters';
-import { controlOf, type Block, type Graph } from './graph';
-import { isScalar, overlap, type Halves, type Step } from './steps';
+import { type Block, type Graph } from './graph';
+import { isScalar, overlap, type Halves } from './registers';
+import type { Step } from './steps';
 
 export interface Code {
   family: AmdFamily;
@@ -23,25 +24,18 @@ export interface Touch {
 export function waveWith(family: AmdFamily, claims: Claims): Wave {
   return new Counters(
     family,
-    claims.map((claim) => ({ ...claim })),
+    claims.map(({ operation, use, younger }) => ({ operation, use, younger })),
   );
 }
 
 /** Whether a step does anything for the lane in view. */
 export function isActive(step: Step, block: Block): boolean {
-  return !block.masked || step.syntax.mnemonic.startsWith('s_');
-}
-
-/** What a step waits for, if it does. A called function begins by draining the counters. */
-export function countsOf(step: Step, family: AmdFamily): Counts | undefined {
-  if (controlOf(step) === 'call') return Object.fromEntries(countersOf(family).map((counter) => [counter, 0]));
-  if (step.effect.type !== 'wait') return undefined;
-  return Object.fromEntries(Object.entries(step.effect.counts).map(([counter, count]) => [counter, count ?? 0]));
+  return !block.masked || step.text.trimStart().startsWith('s_');
 }
 
 /** Loads of one in-order kind land in order, except that gfx12 may write vector loads' data in any order. */
-function landsAfter({ effect: later }: Step, { effect: load }: Step, use: CounterUse, family: AmdFamily): boolean {
-  if (later.type !== 'memory' || load.type !== 'memory') return false;
+function landsAfter({ memory: later }: Step, { memory: load }: Step, use: CounterUse, family: AmdFamily): boolean {
+  if (!later || !load) return false;
   if (later.kind === 'lds') return load.kind === 'lds';
   // The half of a flat load that goes to memory is a vector load.
   const kind = load.kind === 'flat-load' && use.counter === 'vmcnt' ? 'vector-load' : load.kind;
@@ -53,11 +47,12 @@ export function touchOf(step: Step, block: Block, claim: Claims[number], family:
   const load = claim.operation;
   const pending = load?.destination;
   if (!pending || (!isActive(step, block) && !isScalar(pending))) return undefined;
-  for (const read of step.reads) {
+  if (!step.mentions.some((named) => overlap(named, pending))) return undefined;
+  for (const read of step.operands.reads) {
     const registers = overlap(read, pending);
     if (registers) return { how: 'reads', registers };
   }
-  for (const write of step.writes) {
+  for (const write of step.operands.writes) {
     const registers = overlap(write, pending);
     if (registers) return { how: 'overwrites', registers };
   }
@@ -65,42 +60,77 @@ export function touchOf(step: Step, block: Block, claim: Claims[number], family:
   return registers && !landsAfter(step, load, claim.use, family) ? { how: 'overwrites', registers } : undefined;
 }
 
-/** Keeps, for each operation, the state in which a wait is least likely to cover it. Returns whether `into` changed. */
-function join(into: Map<string, Claim<Step | undefined>>, claims: Claims): boolean {
+/** Whether a step names any pending register at all. */
+function mayTouch(step: Step, claims: Claims): boolean {
+  for (let at = 0; at < claims.length; at++) {
+    const pending = claims[at]!.operation?.destination;
+    if (!pending) continue;
+    const { mentions } = step;
+    for (let one = 0; one < mentions.length; one++) {
+      if (mentions[one]![0] <= pending[1] && pending[0] <= mentions[one]![1]) return true;
+    }
+  }
+  return false;
+}
+
+/** A load may be waited for so that it is over by one of these, though no register needs it. */
+export function isFence(step: Step): boolean {
+  const { memory, control } = step;
+  if (memory)
+    return memory.access === 'atomic' || Boolean(memory.lds) || (memory.kind === 'scalar' && memory.access === 'none');
+  return !step.computes && (step.effect.type === 'barrier' || control === 'end' || control === 'indirect');
+}
+
+/** For each operation and counter, the state in which a wait is least likely to cover it. */
+type Joined = Map<number, Claims[number]>;
+
+/** Returns whether `into` changed. */
+function join(into: Joined, claims: Claims): boolean {
   let changed = false;
-  for (const claim of claims) {
-    if (!claim.operation) continue;
-    const key = claim.use.counter + claim.operation.index;
-    if ((into.get(key)?.younger ?? Infinity) <= claim.younger) continue;
-    into.set(key, claim);
+  for (const { operation, use, younger } of claims) {
+    if (!operation) continue;
+    const key = operation.index * 2 + operation.memory!.uses.indexOf(use);
+    if ((into.get(key)?.younger ?? Infinity) <= younger) continue;
+    into.set(key, { operation, use, younger });
     changed = true;
   }
   return changed;
 }
 
-/**
- * Calls `visit` with what may be in flight before each step, until nothing more can be; so more than once a step.
- * `rewritten` gives other counts to some waits.
- */
-export function flow(
-  { family, steps, graph }: Code,
-  visit: (step: Step, block: Block, claims: Claims) => void,
-  rewritten?: ReadonlyMap<Step, Counts>,
-): void {
-  const entries = new Map(graph.map((block) => [block, new Map<string, Claim<Step | undefined>>()]));
+export interface Survey {
+  /** By load, the steps that may touch its destination while it is in flight. */
+  touches: Map<Step, Set<Step>>;
+  /** What may be in flight before each asm wait, and before each fence. */
+  before: Map<Step, Joined>;
+}
+
+/** Runs the counters until nothing more can be in flight anywhere. `rewritten` gives other counts to some waits. */
+export function survey({ family, steps, graph }: Code, rewritten?: ReadonlyMap<Step, Counts>): Survey {
+  const { touches, before }: Survey = { touches: new Map(), before: new Map() };
+  function look(step: Step, block: Block, claims: Claims): void {
+    if (step.counts ? step.line.inline : isFence(step)) {
+      if (!before.has(step)) before.set(step, new Map());
+      join(before.get(step)!, claims);
+    }
+    if (!mayTouch(step, claims)) return;
+    for (const claim of claims) {
+      if (touchOf(step, block, claim, family))
+        touches.set(claim.operation!, (touches.get(claim.operation!) ?? new Set<Step>()).add(step));
+    }
+  }
+
+  const entries = new Map(graph.map((block): [Block, Joined] => [block, new Map()]));
   const stale = new Set(graph);
   for (const block of stale) {
     stale.delete(block);
     const wave = waveWith(family, [...entries.get(block)!.values()]);
     for (let at = block.start; at < block.end; at++) {
       const step = steps[at]!;
-      if (wave.claims.length) visit(step, block, wave.claims);
-      if (step.effect.type === 'memory') wave.issue(isActive(step, block) ? step : undefined, step.effect.uses);
-      else if (wave.claims.length) {
-        const counts = rewritten?.get(step) ?? countsOf(step, family);
-        if (counts) wave.wait(counts);
-      }
+      if (wave.claims.length) look(step, block, wave.claims);
+      if (step.memory) wave.issue(isActive(step, block) ? step : undefined, step.memory.uses);
+      else if (step.counts && wave.claims.length) wave.wait(rewritten?.get(step) ?? step.counts);
     }
     for (const next of block.next) if (join(entries.get(next)!, wave.claims)) stale.add(next);
   }
+  return { touches, before };
 }

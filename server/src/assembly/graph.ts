@@ -13,13 +13,9 @@ export interface Block {
 /** The first block is the entry, and every block is reached from it. */
 export type Graph = Block[];
 
-export function controlOf(step: Step) {
-  return step.effect.type === 'other' ? step.effect.control : undefined;
-}
-
 /** The steps that may run after this one; for a branch, the taken one first. */
 export function successorsOf(step: Step, count: number): number[] {
-  const control = controlOf(step);
+  const { control } = step;
   const goesOn = control === undefined || control === 'branch' || control === 'call';
   return [step.target, goesOn ? step.index + 1 : undefined].filter(
     (at): at is number => at !== undefined && at < count,
@@ -30,7 +26,7 @@ export function successorsOf(step: Step, count: number): number[] {
 export function graphOf(steps: readonly Step[]): Graph {
   if (!steps.length) return [];
   const leaders = new Set([0, steps.length]);
-  for (const step of steps) if (controlOf(step)) leaders.add(step.index + 1).add(step.target ?? 0);
+  for (const step of steps) if (step.control) leaders.add(step.index + 1).add(step.target ?? 0);
   const starts = [...leaders].sort((a, b) => a - b);
   const blocks = new Map<number, Block>();
   for (const [at, start] of starts.slice(0, -1).entries()) {

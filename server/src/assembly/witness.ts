@@ -1,7 +1,7 @@
 /** Finds the shortest path on which one load's destination is touched too early. */
 import type { Counter } from '../targets/amd-counters';
-import { countsOf, isActive, touchOf, waveWith, type Claims, type Code, type Touch } from './flow';
-import { controlOf, type Block } from './graph';
+import { isActive, touchOf, waveWith, type Claims, type Code, type Touch } from './flow';
+import { type Block } from './graph';
 import type { Step } from './steps';
 
 export interface Witness extends Touch {
@@ -37,12 +37,12 @@ function search(
     for (; at < block.end && wave.claims.length; at++) {
       const step = steps[at]!;
       if (stops(step, block, wave.claims)) return { block, at, claims: wave.claims, branches, lastWait };
-      const counts = countsOf(step, family);
+      const { counts } = step;
       if (counts) {
         if (step.line.inline || wave.claims.some(({ use }) => use.counter in counts)) lastWait = step;
         if (wave.wait(counts).length && stops(step, block, [])) return { block, at, claims: [], branches, lastWait };
-      } else if (step.effect.type === 'memory') {
-        wave.issue(undefined, step.effect.uses);
+      } else if (step.memory) {
+        wave.issue(undefined, step.memory.uses);
         wave.claims = wave.claims.filter((claim) => claim.operation);
       }
     }
@@ -54,8 +54,8 @@ function search(
       if (states.has(state)) continue;
       seen.set(next, states.add(state));
       // That some lane enters a guarded region needs no assumption.
-      const enters = last.syntax.mnemonic === 's_cbranch_execz' && next.start === block.end;
-      const crossed = controlOf(last) === 'branch' && !enters ? [...branches, last] : branches;
+      const enters = last.text.startsWith('s_cbranch_execz') && next.start === block.end;
+      const crossed = last.control === 'branch' && !enters ? [...branches, last] : branches;
       queue.push({ block: next, at: next.start, claims: wave.claims, branches: crossed, lastWait });
     }
   }
@@ -63,8 +63,8 @@ function search(
 }
 
 export function witnessOf(code: Code, load: Step): Witness | undefined {
-  if (load.effect.type !== 'memory') return undefined;
-  const claims = load.effect.uses.map((use) => ({ operation: load, use, younger: 0 }));
+  if (!load.memory) return undefined;
+  const claims = load.memory.uses.map((use) => ({ operation: load, use, younger: 0 }));
   const starts = code.graph
     .filter((block) => block.start <= load.index && load.index < block.end && isActive(load, block))
     .map((block) => ({ block, at: load.index + 1, claims, branches: [], lastWait: undefined }));

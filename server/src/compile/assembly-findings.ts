@@ -1,7 +1,8 @@
 /** Words what the check of the assembly found, and puts it on the user's lines. */
 import type { EarlyTouch, FunctionCheck } from '../assembly/check';
 import { framesOf } from '../assembly/listing';
-import { nameOf, type Step } from '../assembly/steps';
+import { nameOf } from '../assembly/registers';
+import type { Step } from '../assembly/steps';
 import type { StrictWait } from '../assembly/strict-waits';
 import type { Finding, Location, Related } from '../protocol/findings';
 import { spellWait } from '../targets/amd-counters';

@@ -72,11 +72,14 @@ function readStatement(text: string, offset: number, into: AmdStatement[]): void
   }
 }
 
+/** How the compiler spells nearly every line, which a split can take apart. */
+const AS_COMPILED = /^(?:[\w.]+(?:\[\d+:\d+\]|:\w+|\(\d+\))?(?:,? (?=.)|$))+$/;
 const ENDS_OPEN = /(?:[-+*/:&<>^~]|^\|)$/;
 const CONTINUES = /^(?:[+*/:&<>^(]|[-|]$)/;
 
 /** Splits at commas and blanks, except inside brackets and around the operators of an expression. */
 function wordsOf(text: string): string[] {
+  if (text.length < 200 && AS_COMPILED.test(text)) return text.split(/,? /);
   const words: string[] = [];
   let previous = '';
   let depth = 0;
