@@ -63,6 +63,7 @@ const editor = await openWorkbench({
     'editor.scrollBeyondLastLine': false,
     'editor.occurrencesHighlight': 'off',
     'breadcrumbs.enabled': false,
+    'workbench.editor.openSideBySideDirection': 'down',
     'workbench.activityBar.location': 'hidden',
   },
 });
@@ -89,7 +90,6 @@ const SCENES: Record<string, () => Promise<unknown>> = {
   async pipeline() {
     await show('fixed.cu', 'retires', 26);
     await editor.command('Wavelint: Show Pipeline');
-    await editor.command('View: Toggle Vertical/Horizontal Editor Layout');
     await editor.webview().locator('button.mark').first().waitFor();
   },
   async banks() {

@@ -17,11 +17,11 @@ local diagnostic = vim.diagnostic.get(0)[1]
 seen.rule = diagnostic.code
 seen.hints = vim.tbl_map(function(hint) return hint.inlay_hint.label end, vim.lsp.inlay_hint.get({ bufnr = 0 }))
 vim.api.nvim_win_set_cursor(0, { diagnostic.lnum + 1, diagnostic.col })
-seen.hover = ask('textDocument/hover', vim.lsp.util.make_position_params(0, 'utf-16')).contents.value
 seen.lens = ask('textDocument/codeLens', { textDocument = vim.lsp.util.make_text_document_params() })[1].command.command
 seen.commands = vim.lsp.get_clients()[1].server_capabilities.executeCommandProvider.commands
 vim.lsp.buf.code_action({ apply = true, filter = function(action) return action.isPreferred end })
 wait(function() return #vim.diagnostic.get(0) == 0 end)
+seen.hover = ask('textDocument/hover', vim.lsp.util.make_position_params(0, 'utf-16')).contents.value
 seen.text = table.concat(vim.api.nvim_buf_get_lines(0, 0, -1, false), '\\n')
 
 vim.cmd('hide edit missing-barrier.metal')

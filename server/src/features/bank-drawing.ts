@@ -12,7 +12,7 @@ function banksByLane({ offsets, bytes }: WaveAccess, banks: number): [lane: numb
 
 // Mid tones, since a picture cannot follow the theme.
 const [INK, SERVED, COLLIDING] = ['#888', '#3794d9', '#e5534b'];
-const [WIDTH, HEIGHT, LEFT, TOP, TICK] = [320, 128, 48, 16, 8];
+const [WIDTH, HEIGHT, LEFT, RIGHT, TOP, TICK] = [320, 96, 48, 72, 16, 8];
 
 export function bankPicture(access: WaveAccess, { banks, bank: busiest, lanes, degree }: BankConflict): string {
   const [across, down] = [WIDTH / banks, HEIGHT / access.offsets.length];
@@ -30,14 +30,14 @@ export function bankPicture(access: WaveAccess, { banks, bank: busiest, lanes, d
     for (const bank of touched) {
       const fill = degree > 1 && lanes.includes(lane) && touched.includes(busiest) ? COLLIDING : SERVED;
       const place = `x="${LEFT + bank * across + 0.5}" y="${TOP + lane * down}"`;
-      parts.push(`<rect ${place} width="${across - 1}" height="${down - 0.5}" fill="${fill}"/>`);
+      parts.push(`<rect ${place} width="${across - 1}" height="${down * 0.85}" fill="${fill}"/>`);
     }
   }
+  if (degree > 1) parts.push(`<text x="${LEFT + WIDTH + 6}" y="${TOP + 9}" fill="${COLLIDING}">take turns</text>`);
   const svg =
-    `<svg xmlns="http://www.w3.org/2000/svg" width="${LEFT + WIDTH + 2}" height="${TOP + HEIGHT + 2}" fill="${INK}">` +
+    `<svg xmlns="http://www.w3.org/2000/svg" width="${LEFT + WIDTH + RIGHT}" height="${TOP + HEIGHT + 2}" fill="${INK}">` +
     `<style>text{font:11px sans-serif}.g{fill:none;stroke:${INK};stroke-opacity:.4}</style>${parts.join('')}</svg>`;
-  const picture = `![Lanes against banks](data:image/svg+xml,${encodeURIComponent(svg)})`;
-  return degree > 1 ? `${picture}\n\nRed: the lanes that bank ${busiest} serves one after another.` : picture;
+  return `![Lanes against banks](data:image/svg+xml,${encodeURIComponent(svg)})`;
 }
 
 /** `0-3 8` */

@@ -11,6 +11,8 @@ export interface Completion {
   /** In the snippet syntax; the label when absent. */
   snippet?: string;
   markdown?: string;
+  /** Where it is available, when the assumed target lacks it. */
+  elsewhere?: string;
 }
 
 export interface Completions {
@@ -38,6 +40,7 @@ export function completionsAt(point: CodePoint): Completions {
           kind,
           snippet: takesArgument?.(entry) ? `${name}($1)` : undefined,
           markdown: describeEntry(entry, name, target),
+          elsewhere: entry.available.has(target) ? undefined : entry.available.text,
         })),
       );
 

@@ -1,5 +1,6 @@
 /** Inlay hints: what each wait retires, and the bytes of shared memory. */
 import type { Location } from '../protocol/findings';
+import type { Span } from '../source/syntax';
 import { textOf, type Unit } from '../source/unit';
 import type { Mechanism } from '../trace/hazards';
 import type { SharedArray, Trace, WaitSummary } from '../trace/report';
@@ -39,6 +40,12 @@ function waitLabel({ site, mechanism, retires, inFlight, counts }: WaitSummary, 
   return `${counts && !spelled ? `${spellCounts(counts)}: ` : ''}retires ${retired}; ${left} in flight`;
 }
 
+/** An array's name with its dimensions, so that the hint does not come between them. */
+function declaratorOf(name: Span): Span {
+  const [rest] = /^(?:\s*\[(?:\[[^[\]]*\]|[^[\]])*\])*;?/.exec(name.piece.text.slice(name.end, name.end + 500))!;
+  return { ...name, end: name.end + rest.length };
+}
+
 function arrayLabel(array: SharedArray, trace: Trace): string | undefined {
   const bytes = array.dynamic ? trace.dynamicSharedBytes : array.bytes;
   return bytes === undefined ? undefined : spellBytes(bytes);
@@ -74,9 +81,11 @@ export function hintsOf(unit: Unit, traces: readonly Trace[]): Hint[] {
     }
     // Sizes that follow from guessed template arguments are nobody's sizes.
     if (trace.guessedTemplate) continue;
-    for (const array of trace.shared) add('shared', unit.locate(array.at), trace, arrayLabel(array, trace));
+    for (const array of trace.shared)
+      add('shared', unit.locate(declaratorOf(array.at)), trace, arrayLabel(array, trace));
     if (trace.declaration.kernel && trace.shared.length > 0) {
-      add('shared', unit.locate(trace.declaration.nameAt), trace, totalLabel(trace, unit));
+      const opening = trace.declaration.body?.at ?? trace.declaration.nameAt;
+      add('shared', unit.locate({ ...opening, end: opening.start + 1 }), trace, totalLabel(trace, unit));
     }
   }
   return [...byPlace.values()].map(({ hint, readings }) => ({ ...hint, tooltip: [...readings.values()].join('\n') }));

@@ -50,12 +50,17 @@ export function registerReading(session: Session): void {
     if (!file?.stored || !code) return undefined;
     const word = hoverAt(code);
     // Of nested accesses, the innermost is the one that starts last and ends first.
-    const [access] = file.stored.view.accesses
+    const [innermost] = file.stored.view.accesses
       .flatMap((one) => {
         const location = shifted(one.location, file.changes);
         return location && contains(location, pointOf(position)) ? { ...one, location } : [];
       })
       .sort((a, b) => compare(b.location, a.location) || compare(endOf(a.location), endOf(b.location)));
+    // A hover has little room, and a picture of the banks must not push a bug's fix out of it.
+    const faulty = file.stored.view.report.findings.some(
+      (one) => one.severity !== 'information' && contains(one, pointOf(position)),
+    );
+    const access = faulty ? undefined : innermost;
     const parts = [word?.markdown, access && describeAccess(access, session.options.extension === true)];
     const at = (offset: number) => file.document.positionAt(code.base + offset);
     const range = word ? { start: at(word.start), end: at(word.end) } : access && rangeOf(access.location);
@@ -81,9 +86,11 @@ export function registerReading(session: Session): void {
     if (within === 'comment') return session.commentCompletions.flatMap((provider) => provider(open, position));
     const inCode = within === 'code';
     const range = { start: file.document.positionAt(code.base + start), end: position };
-    const itemOf = ({ label, kind, snippet, markdown: text }: Completion): CompletionItem => ({
+    const itemOf = ({ label, kind, snippet, elsewhere, markdown: text }: Completion): CompletionItem => ({
       label,
       kind: KINDS[kind],
+      detail: elsewhere,
+      sortText: elsewhere && `zz${label}`,
       textEdit: { range, newText: snippet ?? label },
       insertTextFormat: snippet ? InsertTextFormat.Snippet : InsertTextFormat.PlainText,
       documentation: text && markdown(text),

@@ -54,7 +54,9 @@ function timeline(pipeline: Pipeline): HTMLElement {
     grid.append(placed(element('div', 'fence'), [0, rows], [slot, slot + 1]));
   }
   for (const { stage, from, to, retired } of flights) {
-    grid.append(placed(element('div', retired ? 'flight' : 'flight open'), [stage, stage + 1], [from, to + 1]));
+    grid.append(
+      placed(element('div', retired ? 'flight' : 'flight open'), [stage, stage + 1], [from, Math.max(to, from + 1)]),
+    );
   }
   ['', ...stages, 'block'].forEach((name, row) =>
     grid.append(placed(element('div', 'stage', name), [row - 1, row], [-1, 0])),
@@ -75,7 +77,9 @@ let chosen: string | undefined;
 function render(pipelines: Pipeline[]): void {
   const pipeline = pipelines.find(({ name }) => name === chosen) ?? pipelines[0];
   if (!pipeline) {
-    document.body.replaceChildren(element('p', '', 'No function of this file copies, waits or uses shared memory.'));
+    document.body.replaceChildren(
+      element('p', '', 'No function of this file has a loop with a wait or a barrier in it.'),
+    );
     return;
   }
   const options = pipelines.map((one) => new Option(one.name, one.name, false, one === pipeline));
