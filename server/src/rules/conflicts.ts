@@ -1,18 +1,20 @@
 /** What the rules about two unordered accesses share: which rule a conflict belongs to, its cause and its remedy. */
 import type { Fix } from '../protocol/findings';
+import { textOf } from '../source/unit';
 import type { Conflict, EarlyRegister, Operation, Shortfall } from '../trace/hazards';
 import type { Site } from '../trace/sites';
 import { addFence, barrierFor, insertBarrier, widenBarrier } from './fixes/barriers';
 import { editorOf, fixOf } from './fixes/editor';
 import { waitForEvent, waitForMoreEvents } from './fixes/events';
 import { commitAlways, commitBeforeWait, conditionalCommit, tightenWait, waitStatements } from './fixes/waits';
-import { append } from './outline';
+import { append, sameSpan } from './outline';
 import type { Draft } from './rule';
 import type { Placed, Pointer, Sighting, Subject } from './subject';
 import {
   depthOf,
   routeOf,
   settle,
+  sharedDepth,
   statementApart,
   statementFrom,
   stepsOf,
@@ -42,10 +44,46 @@ function lacksBarrier({ gap }: Conflict): boolean {
   return gap === 'no-barrier' || gap === 'no-wave-barrier';
 }
 
+/**
+ * Leaves out the waits and barriers that are not to blame. Those of a loop that has ended serve the loop: what is still
+ * in flight after it needs a drain of its own, not a mainloop with no overlap.
+ */
+function focused(conflict: Conflict): Conflict {
+  const { first, second, shortfall, barrier } = conflict;
+  const ended = (site: Site) => {
+    const [pass] = stepsOf(site)
+      .slice(sharedDepth(site, second.site))
+      .filter(({ kind }) => kind === 'pass');
+    return (
+      pass &&
+      stepsOf(first.site).some(({ at }) => sameSpan(at, pass.at)) &&
+      !stepsOf(second.site).some(({ at }) => sameSpan(at, pass.at))
+    );
+  };
+  const drains = shortfall?.cause === 'loose' && shortfall.wait && second.writes && ended(shortfall.wait);
+  // A shuffle or a reduction orders its wave too, but nobody takes it for a barrier.
+  const blameless =
+    barrier &&
+    (shortfall
+      ? ended(barrier) || /warp|simd/.test(textOf(barrier.at))
+      : !/bar|sync\s*\(|syncw|synct/.test(textOf(barrier.at)));
+  return {
+    ...conflict,
+    ...(drains && { shortfall: { ...shortfall, cause: 'no-wait', wait: undefined } }),
+    ...(blameless && conflict.gap !== 'no-proxy-fence' && { barrier: undefined }),
+  };
+}
+
+/** Whether a wait alone will not do. The witness may be the issuing thread, though one thread issues these for many. */
+function needsPublishing({ first, second }: Conflict): boolean {
+  const mechanism = first.operation?.mechanism;
+  return mechanism !== 'mbarrier' && (first.thread !== second.thread || mechanism === 'bulk' || mechanism === 'wgmma');
+}
+
 function needOf(conflict: Conflict): Need | undefined {
   const { first, second, gap, barrier, barrierBefore, retiredBy } = conflict;
   const from = retiredBy ?? first.site;
-  const to = gap === 'in-flight' && first.thread !== second.thread ? (barrier ?? second.site) : second.site;
+  const to = gap === 'in-flight' && needsPublishing(conflict) ? (barrier ?? second.site) : second.site;
   const step = lacksBarrier(conflict)
     ? barrierBefore && statementFrom(to, depthOf(barrierBefore))
     : gap === 'in-flight' && statementApart(to, from);
@@ -71,7 +109,8 @@ export function withLowestCounts<H extends Conflict | EarlyRegister>(sightings: 
 }
 
 function casesOf(subject: Subject): Case[] {
-  const cases: Case[] = withLowestCounts(subject.seen('conflict')).map((one) => ({ ...one, kind: kindOf(one.hazard) }));
+  const sightings = subject.seen('conflict').map((one) => ({ ...one, hazard: focused(one.hazard) }));
+  const cases: Case[] = withLowestCounts(sightings).map((one) => ({ ...one, kind: kindOf(one.hazard) }));
   for (const trace of subject.traces) {
     const byRemedy = new Map<string, (Need & { owner: Case })[]>();
     for (const owner of cases) {
@@ -113,7 +152,9 @@ function causesOf(subject: Subject, one: Case, placed: Placed): string[] {
   if (gap === 'in-flight' || !one.point) causes.push(`${remedy} after ${keyOf(first.site)} ${first.writes}`);
   if (gap === 'no-fence' && barrier) causes.push(`${remedy} at ${keyOf(barrier)}`);
   if (shortfall?.wait && shortfall.cause !== 'other-kind') causes.push(`${remedy} at ${keyOf(shortfall.wait)}`);
-  if (shortfall?.neverRetired) causes.push(`never retired ${subject.identify(first.site.at)}`);
+  if (shortfall?.neverRetired) causes.push(`copy without wait ${subject.identifyUse(first.site)}`);
+  if (first.operation?.mechanism === 'event' && lacksBarrier(one.hazard))
+    causes.push(`copy without barrier ${subject.identifyUse(first.site)}`);
   return causes;
 }
 
@@ -173,7 +214,7 @@ function explain(subject: Subject, { hazard }: Case): string {
     if (skipsCommit(subject, hazard)) {
       return `The wait counts on a commit that is skipped when there is nothing to fetch: move the commit out of its \`if\`, so that an empty group takes its place.`;
     }
-    const alone = first.thread === second.thread || first.operation.mechanism === 'mbarrier';
+    const alone = !needsPublishing(hazard);
     const where = alone
       ? `before this ${access}`
       : barrier
@@ -207,7 +248,7 @@ function skipsCommit(subject: Subject, { first, shortfall }: Conflict): boolean 
 }
 
 function fixesOf(subject: Subject, { hazard, point }: Case): (Fix | undefined)[] {
-  const { first, second, gap, shortfall, barrier } = hazard;
+  const { first, gap, shortfall, barrier } = hazard;
   if (gap === 'no-fence') return [addFence(subject, barrier, hazard.space)];
   if (!shortfall || !first.operation) {
     return [
@@ -221,7 +262,7 @@ function fixesOf(subject: Subject, { hazard, point }: Case): (Fix | undefined)[]
   ];
   const wait = waitStatements(subject, first.operation, shortfall.neverCommitted || shortfall.cause === 'uncommitted');
   if (!wait || !point || repairs.some((fix) => fix?.safe)) return repairs;
-  const needsBarrier = first.thread !== second.thread && !barrier;
+  const needsBarrier = needsPublishing(hazard) && !barrier;
   const inserted = needsBarrier
     ? insertBarrier(subject, barrierFor(subject, hazard), point, wait)
     : fixOf('Insert the wait', true, subject.once(editorOf).before(point.at, ...wait));

@@ -102,7 +102,8 @@ function faultsOf(candidates: readonly Candidate[]): Candidate[][] {
 /** Ties go to the earlier candidate: the rule that the registry lists first, and its first witness. */
 function comparePrecedence(a: Candidate, b: Candidate): number {
   const byGuesses = a.rule === b.rule ? (a.draft.guesses?.length ?? 0) - (b.draft.guesses?.length ?? 0) : 0;
-  return RANK[a.severity] - RANK[b.severity] || byGuesses;
+  const inherent = ({ rule, draft }: Candidate) => RANK[draft.severity ?? rule.severity];
+  return inherent(a) - inherent(b) || RANK[a.severity] - RANK[b.severity] || byGuesses;
 }
 
 function findingOf({ rule, draft, severity }: Candidate, fault: Candidate[], fixes: (Fix | undefined)[]): Finding {

@@ -37,7 +37,7 @@ export function earlyRegisters(subject: Subject, mechanism: 'counter' | 'wgmma')
 
 export function registerDraft(subject: Subject, one: RegisterCase, parts: Omit<Draft, 'at'>): Draft[] {
   const { site, operation, shortfall } = one.hazard;
-  const placed = subject.place(one, site, [operation.site, shortfall.wait]);
+  const placed = subject.place(one, site, one.hazard.how === 'dropped' ? undefined : [operation.site, shortfall.wait]);
   if (!placed) return [];
   const causes = [
     `register use ${placed.key}`,

@@ -5,7 +5,7 @@ import type { Target } from '../targets/architectures';
 import type { Hazard } from '../trace/hazards';
 import type { Trace } from '../trace/report';
 import type { Site } from '../trace/sites';
-import { asmStatementsOf, Outline } from './outline';
+import { asmStatementsOf, nodesOf, Outline } from './outline';
 import type { Draft } from './rule';
 import { framesOf, sharedCalls } from './trails';
 
@@ -22,6 +22,7 @@ export type HazardOf<K extends Hazard['kind']> = Extract<Hazard, { kind: K }>;
 export type Pointer = readonly [where: Site | Span | undefined, message: string];
 
 const MAX_CHAIN = 6;
+const WRAPPER_STATEMENTS = 2;
 
 /** What the rules look at: one file, with the traces of its kernels. */
 export class Subject {
@@ -93,8 +94,8 @@ export class Subject {
 
   /**
    * Where to report what happened at `site`: in the deepest call that it shares with any of `parties`, since a
-   * fault between two calls is the caller's, and never outside the analysed file. Undefined when that file has no part
-   * in it.
+   * fault between two calls is the caller's; with no parties, outside any thin wrapper. Never outside the analysed
+   * file, and undefined when that has no part in it.
    */
   place(
     { trace, guesses }: { trace: Trace; guesses?: readonly string[] },
@@ -102,7 +103,9 @@ export class Subject {
     parties?: readonly (Site | undefined)[],
   ): Placed | undefined {
     const frames = framesOf(site);
-    const deepest = parties ? Math.max(...parties.map((party) => (party ? sharedCalls(site, party) : 0))) : Infinity;
+    const deepest = parties
+      ? Math.max(...parties.map((party) => (party ? sharedCalls(site, party) : 0)))
+      : frames.indexOf(this.outsideWrappers(site));
     const depth = frames.findLastIndex((frame, index) => index <= deepest && this.owns(frame));
     const span = frames[depth] ?? frames.find((frame) => this.owns(frame)) ?? this.instantiationOf(trace);
     if (!span) return undefined;
@@ -125,6 +128,23 @@ export class Subject {
         ...rest,
       }),
     };
+  }
+
+  /** Where a site stands in the innermost function that does more than wrap it. */
+  outsideWrappers(site: Site): Span {
+    const frames = framesOf(site);
+    const wraps = (frame: Span) => {
+      const owner = this.outline.functionAt(frame);
+      return owner && !owner.kernel && nodesOf(owner.body, 'asm', 'expression', 'return').length <= WRAPPER_STATEMENTS;
+    };
+    return frames.findLast((frame, index) => index === 0 || !wraps(frame))!;
+  }
+
+  /** Tells apart the uses of one helper, which `identify` does not. */
+  identifyUse(site: Site): string {
+    return framesOf(site)
+      .map((frame) => this.identify(frame))
+      .join();
   }
 
   /** Where the analysed file instantiates or launches a kernel that a header defines. */

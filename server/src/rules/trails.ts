@@ -1,7 +1,7 @@
 /** Compares the chains of statements, passes and calls that led to two events. */
 import type { Piece, Span, Statement } from '../source/syntax';
 import { callsOf, type Site, type Step } from '../trace/sites';
-import { append, sameSpan } from './outline';
+import { append, contains, sameSpan } from './outline';
 
 /** Outermost first. */
 export function stepsOf({ step }: { step: Step | undefined }): Step[] {
@@ -42,6 +42,13 @@ function isStatement(step: Step): step is StatementStep {
 /** The innermost statement around a site. */
 export function statementOf(site: Site): StatementStep | undefined {
   return stepsOf(site).findLast(isStatement);
+}
+
+/** The innermost statement around one of a site's frames. */
+export function statementAround(site: Site, frame: Span): StatementStep | undefined {
+  return stepsOf(site)
+    .filter(isStatement)
+    .findLast(({ at }) => contains(at, frame));
 }
 
 /** The outermost statement around `site` from the given depth on. */

@@ -60,7 +60,7 @@ export function iterationOf(site: Site, earlier?: Site): string {
   const depth = earlier ? sharedDepth(site, earlier) : steps.length;
   const passes = steps.filter(({ kind }) => kind === 'pass');
   const shown = passes.filter((step, index) => index === 0 || steps.indexOf(step) <= depth).slice(-2);
-  const labels = shown.map(({ label, pass = 0 }) => label ?? `pass ${pass + 1} of the loop`);
+  const labels = shown.flatMap(({ label, pass = 0 }, index) => label ?? (index ? [] : `pass ${pass + 1} of the loop`));
   return labels.length ? ` (${labels.join(', ')})` : '';
 }
 
@@ -82,6 +82,11 @@ export function usesPipelinePrimitives({ site }: Operation): boolean {
   return textOf(site.at).startsWith('__pipeline_');
 }
 
+/** A `cuda::pipeline` or a cooperative group keeps its own count of commits, which raw instructions would bypass. */
+export function managed(operation: Operation): boolean {
+  return !usesPipelinePrimitives(operation) && /memcpy_async/.test(textOf(operation.site.at));
+}
+
 /** The instructions that bring every counter of an operation down to `count`. */
 export function counterWaits({ family = 'gfx9' }: Target, counters: readonly string[], count: number): string[] {
   const waits = counters.map((counter) => spellWait(family, counter as Counter, count));
@@ -95,11 +100,13 @@ export function waitFor(target: Target, operation: Operation, count = 0): string
   const { mechanism, counters = [] } = operation;
   if (mechanism === 'counter') return listOf(counterWaits(target, counters, count).map((wait) => `\`${wait}\``));
   if (!inGroups(mechanism)) return `a wait on its ${mechanism}`;
+  if (managed(operation)) return 'a wait on its group, pipeline or barrier';
   if (usesPipelinePrimitives(operation)) return `\`__pipeline_wait_prior(${count})\``;
   return `\`${GROUP_INSTRUCTIONS[mechanism]}.wait_group ${count}\``;
 }
 
 export function commitFor(operation: Operation): string {
+  if (managed(operation)) return '`producer_commit()`';
   if (usesPipelinePrimitives(operation)) return '`__pipeline_commit()`';
   return inGroups(operation.mechanism) ? `\`${GROUP_INSTRUCTIONS[operation.mechanism]}.commit_group\`` : 'a commit';
 }
@@ -110,12 +117,12 @@ export function explainShortfall(target: Target, operation: Operation, shortfall
   const wait = waitFor(target, operation);
   switch (cause) {
     case 'no-wait':
-      return `Nothing waits for it: add ${shortfall.neverCommitted && inGroups(operation.mechanism) ? `${commitFor(operation)} and ` : ''}${wait} ${before}.`;
+      return `${shortfall.neverRetired ? 'Add' : 'No wait lies between: add'} ${shortfall.neverCommitted && inGroups(operation.mechanism) ? `${commitFor(operation)} and ` : ''}${wait} ${before}.`;
     case 'uncommitted':
       return `A wait covers only committed groups, and it is in none yet: put ${commitFor(operation)} between it and the wait.`;
     case 'other-kind':
       return operation.mechanism === 'counter'
-        ? `It counts on ${listOf(operation.counters ?? [])}, and no wait since has covered ${counter ?? 'that'}: add ${wait} ${before}.`
+        ? `It counts on ${listOf(operation.counters ?? [])}, and no wait since names ${operation.counters?.length === 1 ? 'that counter' : counter}: add ${wait} ${before}.`
         : `The waits since are for another kind of operation: add ${wait} ${before}.`;
     case 'unordered':
       return `It may finish out of order, so only a count of 0 covers it: use ${wait}.`;

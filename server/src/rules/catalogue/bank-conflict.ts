@@ -50,7 +50,7 @@ export const bankConflict: Rule = {
     const { target } = subject;
     const conflicts = subject.traces.flatMap((trace) =>
       trace.patterns.flatMap((pattern) => {
-        const conflict = subject.owns(pattern.site.at) ? conflictOf(target, pattern) : undefined;
+        const conflict = subject.owns(subject.outsideWrappers(pattern.site)) ? conflictOf(target, pattern) : undefined;
         return conflict && conflict.degree > 1 ? [{ trace, pattern, conflict }] : [];
       }),
     );

@@ -19,6 +19,7 @@ export const deviceMemoryRace: Rule = {
       {
         target: 'metal3.1',
         code: `
+ // @launch grid=1 block=128
  kernel void mirror(device float* scratch, device float* out,
                     uint t [[thread_index_in_threadgroup]]) {
    scratch[t] = t;

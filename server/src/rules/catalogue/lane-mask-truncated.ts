@@ -34,7 +34,7 @@ export const laneMaskTruncated: Rule = {
   *check(subject) {
     const { target } = subject;
     for (const one of subject.seen('lane-mask-truncated')) {
-      const placed = subject.place(one, one.hazard.site);
+      const placed = subject.place(one, one.hazard.site, [one.hazard.site]);
       if (!placed) continue;
       yield placed.draft({
         message: `\`${one.hazard.source}\` gives ${target.waveSize} bits on ${target.name}, and lanes 32 to 63 are dropped here. Use \`unsigned long long\` and \`__popcll\`.`,

@@ -14,7 +14,19 @@ export const launchComment: Rule = {
       'Run refuses a kernel whose comment it cannot follow, and the linter takes its block size from the same ' +
       'comment.',
     fix: 'Follow the message. [Running kernels](../running.md) describes every tag.',
-    examples: [],
+    examples: [
+      {
+        target: 'sm_80',
+        code: `
+ // @size   n=4096
+-// @launch grid=n/256 blocks=256
++// @launch grid=n/256 block=256
+ // @buffer data[n] out
+ __global__ void clear(float* data, int n) {
+   data[blockIdx.x * 256 + threadIdx.x] = 0;
+ }`,
+      },
+    ],
   },
   check: ({ unit }) =>
     launchFindings(unit).map(({ path, line, column, endLine, endColumn, message, kernels }) => ({

@@ -28,7 +28,7 @@ export const ldsOffsetAsPointer: Rule = {
   },
   *check(subject) {
     for (const one of subject.seen('lds-offset-dereferenced')) {
-      const placed = subject.place(one, one.hazard.site);
+      const placed = subject.place(one, one.hazard.site, [one.hazard.site]);
       if (!placed) continue;
       yield placed.draft({
         message: `This pointer is a 32-bit LDS offset into \`${one.hazard.place}\`, so it addresses global memory near zero. Add the offset to a real pointer, or cast it to an \`address_space(3)\` pointer.`,

@@ -42,7 +42,7 @@ export const matmul2dShape: Rule = {
   },
   *check(subject) {
     for (const one of subject.seen('matmul-shape')) {
-      const placed = subject.place(one, one.hazard.site);
+      const placed = subject.place(one, one.hazard.site, [one.hazard.site]);
       if (!placed) continue;
       for (const [part, message, severity] of faultsOf(one.hazard)) {
         // A library that ships K = 16 has chosen its oldest system; its users need not hear of it at each call.
@@ -68,7 +68,7 @@ function* faultsOf({ m, n, k, scope }: Shape): Iterable<[part: 'k' | 'tile', mes
   } else if (typeof k === 'number' && k % 32 !== 0) {
     yield [
       'k',
-      `macOS 26.1 silently cuts K = ${k} to ${k - 16}, a multiple of 32. Use ${roundedK(k)} or a dynamic K, or require 26.2.`,
+      `macOS 26.1 silently cuts a static K down to a multiple of 32, and this is ${k}. Use ${roundedK(k)} or a dynamic K, or require 26.2.`,
       'warning',
     ];
   }

@@ -2,7 +2,7 @@ import { conflictsOf, siteKey } from '../conflicts';
 import { editorOf, fixOf } from '../fixes/editor';
 import { asmStatement } from '../fixes/waits';
 import type { Rule } from '../rule';
-import { statementApart } from '../trails';
+import { statementApart, statementAround } from '../trails';
 import { iterationOf } from '../wording';
 
 export const missingProxyFence: Rule = {
@@ -45,7 +45,9 @@ export const missingProxyFence: Rule = {
       const placed = subject.place(one, second.site, [first.site]);
       if (!placed) continue;
       const ordinary = first.writes ? 'store' : 'read';
-      const step = statementApart(first.site, barrier ?? second.site);
+      const step = barrier
+        ? statementApart(first.site, barrier)
+        : statementAround(first.site, subject.outsideWrappers(first.site));
       yield placed.draft({
         message: `\`${second.operation?.name}\` ${second.writes ? 'overwrites' : 'reads'} \`${place}\`${iterationOf(second.site, first.site)} through the async proxy, with no proxy fence since an ordinary ${ordinary}. Add \`fence.proxy.async\` after the ${ordinary} and before the barrier, in every thread that makes it.`,
         pointers: [

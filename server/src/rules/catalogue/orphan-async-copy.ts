@@ -70,10 +70,12 @@ export const orphanAsyncCopy: Rule = {
 };
 
 function unusedCopy(subject: Subject, one: Sighting<Orphan>): Draft[] {
-  const { operation, place, lacks, outbound } = one.hazard;
+  const { operation, place, outbound } = one.hazard;
   const placed = subject.place(one, operation.site);
   if (!placed) return [];
   const metal = operation.mechanism === 'event';
+  // No access met this copy, so a wait alone would still leave it unread.
+  const lacks = metal && !outbound && one.hazard.lacks === 'wait' ? 'read' : one.hazard.lacks;
   const copy = `The \`${operation.name}\` ${outbound ? 'out of' : 'into'} \`${place}\`${iterationOf(operation.site)}`;
   const message = {
     commit: `${copy} is never committed, so no wait covers it. Follow it with ${commitFor(operation)}.`,
@@ -87,8 +89,11 @@ function unusedCopy(subject: Subject, one: Sighting<Orphan>): Draft[] {
     placed.draft({
       message,
       severity: metal && outbound ? 'information' : 'warning',
-      mayHang: metal && !outbound && lacks !== 'wait',
-      causes: [`never retired ${subject.identify(operation.site.at)}`],
+      mayHang: metal && !outbound,
+      causes: [
+        `orphan ${placed.key}`,
+        `copy without ${lacks === 'barrier' ? lacks : 'wait'} ${subject.identifyUse(operation.site)}`,
+      ],
       fixes: () => [
         lacks === 'wait' && metal ? waitForEvent(subject, operation, true) : undefined,
         lacks === 'commit' && commit && issue

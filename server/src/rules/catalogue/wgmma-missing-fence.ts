@@ -1,7 +1,7 @@
 import { editorOf, fixOf } from '../fixes/editor';
 import { asmStatement } from '../fixes/waits';
 import type { Rule } from '../rule';
-import { stepsOf } from '../trails';
+import { statementAround } from '../trails';
 
 export const wgmmaMissingFence: Rule = {
   id: 'wgmma-missing-fence',
@@ -36,9 +36,7 @@ export const wgmmaMissingFence: Rule = {
   *check(subject) {
     for (const one of subject.seen('wgmma-unfenced')) {
       const placed = subject.place(one, one.hazard.site);
-      const step = stepsOf(one.hazard.site).findLast(
-        ({ statement, at }) => statement && statement.kind !== 'block' && subject.owns(at),
-      );
+      const step = statementAround(one.hazard.site, subject.outsideWrappers(one.hazard.site));
       if (!placed) continue;
       yield placed.draft({
         message:

@@ -1,14 +1,14 @@
 /** Fixes for an operation that is still in flight. */
 import type { Fix } from '../../protocol/findings';
 import type { Expression, Statement } from '../../source/syntax';
-import { textOf } from '../../source/unit';
+
 import { placeholdersOf } from '../../targets/amd-asm';
 import type { Operation, Shortfall } from '../../trace/hazards';
 import { callsOf, type Site } from '../../trace/sites';
 import { contains, lastPart, nameOf, nodesOf, operandOf, type NodeOf } from '../outline';
 import type { Subject } from '../subject';
 import { statementApart, statementOf, stepsOf } from '../trails';
-import { counterWaits, inGroups, usesPipelinePrimitives } from '../wording';
+import { counterWaits, inGroups, managed, usesPipelinePrimitives } from '../wording';
 import { editorOf, fixOf, type Edits } from './editor';
 
 const PTX_GROUPS = {
@@ -19,11 +19,6 @@ const PTX_GROUPS = {
 
 export function asmStatement(text: string): string {
   return `asm volatile("${text}" ::: "memory");`;
-}
-
-/** A `cuda::pipeline` or a cooperative group keeps its own count of commits, which raw instructions would bypass. */
-function managed(operation: Operation): boolean {
-  return !usesPipelinePrimitives(operation) && /memcpy_async/.test(textOf(operation.site.at));
 }
 
 export function commitStatement(operation: Operation): string | undefined {
