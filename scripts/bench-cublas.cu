@@ -1,52 +1,14 @@
-// Times one GEMM and cuBLAS in turn, on the same random operands. bench-cublas.ts puts the kernel's source first, and
-// defines KERNEL, SIZE, GRID, BLOCK, SHARED and TILE_N from its launch comment.
+// Times one GEMM and cuBLAS in turn, on the same random operands. bench-cublas.ts puts the kernel's source and
+// test/kernels/host.cuh first, and defines KERNEL, SIZE, GRID, BLOCK, SHARED and TILE_N from its launch comment.
 #include <cublas_v2.h>
-#include <cuda.h>
-#include <cuda_fp16.h>
 
 #include <algorithm>
 #include <chrono>
 #include <cmath>
-#include <cstdio>
-#include <cstdlib>
-#include <random>
 #include <thread>
 #include <vector>
 
-#define CHECK(call)                                              \
-  if (const int status = (call)) {                               \
-    fprintf(stderr, "%s failed with code %d\n", #call, status); \
-    exit(2);                                                     \
-  }
-
 constexpr size_t COUNT = size_t(SIZE) * SIZE;
-
-template <typename T>
-T* operand(unsigned seed) {
-  std::mt19937 random(seed);
-  std::normal_distribution<float> normal;
-  std::vector<T> values(COUNT);
-  for (T& value : values) value = normal(random);
-  T* buffer;
-  CHECK(cudaMalloc(&buffer, COUNT * sizeof(T)));
-  CHECK(cudaMemcpy(buffer, values.data(), COUNT * sizeof(T), cudaMemcpyHostToDevice));
-  return buffer;
-}
-
-template <typename T>
-void pass(const T*& argument, T* buffer, unsigned) {
-  argument = buffer;
-}
-
-void pass(CUtensorMap& map, half* buffer, unsigned box_rows) {
-  decltype(&cuTensorMapEncodeTiled) encode;
-  CHECK(cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", (void**)&encode, 12000, cudaEnableDefault));
-  const cuuint64_t shape[] = {SIZE, SIZE}, strides[] = {SIZE * sizeof(half)};
-  const cuuint32_t box[] = {64, box_rows}, steps[] = {1, 1};
-  CHECK(encode(&map, CU_TENSOR_MAP_DATA_TYPE_FLOAT16, 2, buffer, shape, strides, box, steps,
-               CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B, CU_TENSOR_MAP_L2_PROMOTION_NONE,
-               CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE));
-}
 
 // cuBLAS is column-major, so it is asked for transpose(C), with the operands swapped. Both calls sum in plain fp32.
 void cublas(cublasHandle_t handle, const float* a, const float* b, float* c) {
@@ -94,11 +56,9 @@ double median(std::vector<double> values) {
 
 template <typename Argument, typename T>
 void compare(void (*kernel)(Argument, Argument, T*, int, int, int)) {
-  T *a = operand<T>(1), *b = operand<T>(2), *c;
+  T *a = random_buffer<T>(COUNT, 1), *b = random_buffer<T>(COUNT, 2), *c;
   CHECK(cudaMalloc(&c, COUNT * sizeof(T)));
-  Argument first, second;
-  pass(first, a, 128);
-  pass(second, b, TILE_N);
+  const Argument first = Matrix<T>{a, SIZE, SIZE, 128}, second = Matrix<T>{b, SIZE, SIZE, TILE_N};
   CHECK(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, SHARED));
   cublasHandle_t handle;
   CHECK(cublasCreate(&handle));

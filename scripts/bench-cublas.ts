@@ -23,8 +23,10 @@ async function build(nvcc: string, folder: string, name: string): Promise<void> 
   const { M, BN } = sizesOf(text);
   const macros = { KERNEL: name, SIZE: M, GRID: `dim3(${grid})`, BLOCK: block, SHARED: shared, TILE_N: BN };
   const defines = Object.entries(macros).map(([macro, value]) => `#define ${macro} ${value}\n`);
-  const harness = readFileSync(shippedFile('scripts/bench-cublas.cu'), 'utf8');
-  writeFileSync(join(folder, `${name}.cu`), text + defines.join('') + harness);
+  const harness = ['test/kernels/host.cuh', 'scripts/bench-cublas.cu'].map((path) =>
+    readFileSync(shippedFile(path), 'utf8'),
+  );
+  writeFileSync(join(folder, `${name}.cu`), [text, ...defines, ...harness].join(''));
   await run(nvcc, ['-O2', '-gencode=arch=compute_90a,code=sm_90a', `${name}.cu`, '-lcublas', '-o', name], folder);
 }
 
