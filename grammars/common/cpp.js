@@ -318,7 +318,8 @@ const expressions = {
     seq('{', optional(seq(list1(choice($._item, $.designated, alias($._value_pack, $.pack))), optional(','))), '}'),
   designated: ($) => seq(repeat1(choice(seq('.', $.identifier), $.position)), choice(seq('=', $._item), $.items)),
   position: ($) => seq('⟦', $._expression, optional(seq('...', $._expression)), ']'),
-  cast: ($) => prec.right(PREC.UNARY, seq(choice(seq('(', $.type), seq('«', $._name)), ')', $._item)),
+  cast: ($) =>
+    prec.right(PREC.UNARY, seq(choice(seq('(', $.type), seq('«', $._name)), ')', choice($._expression, $.items))),
   named_cast: ($) =>
     seq(words('static_cast reinterpret_cast const_cast dynamic_cast'), '‹', $._any_type, '›', $.parenthesised),
   sizeof: ($) =>

@@ -19,7 +19,7 @@ function findingLines({ path, line, column, severity, rule, message, related, fi
   return [
     `${paint('bold', `${plain(path)}:${line}:${column}`)} ${paint(severity, severity)} ${rule}`,
     `  ${plain(message).replaceAll('\n', '\n  ')}`,
-    ...related.map((place) => paint('faint', plain(`    ${place.path}:${place.line}  ${place.message}`))),
+    ...new Set(related.map((place) => paint('faint', plain(`    ${place.path}:${place.line}  ${place.message}`)))),
     ...fixes.slice(0, 1).map(({ title }) => paint('faint', plain(`    fix: ${title}`))),
     '',
   ];

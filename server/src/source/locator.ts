@@ -1,6 +1,7 @@
 /** Maps spans of preprocessed text back to the files. */
 import type { Location } from '../protocol/findings';
 import { countUpTo, type SourceFile } from './file';
+import { Lexer } from './lexer';
 import type { Placement } from './pieces';
 import { STRIDE, type Chunk } from './preprocess/chunk';
 import type { Macro } from './preprocess/macros';
@@ -56,6 +57,9 @@ export class Locator {
       if (macro?.file && isOneExpansion(extent, origin))
         return macro.file.locate(macro.start + start, macro.start + end);
     }
+    // A range that stops among a macro's arguments has a bracket open that the span has not.
+    if (openBrackets(file.joined.slice(from, to)) !== openBrackets(chunk.text.slice(extent.start, extent.end)))
+      return undefined;
     if (origin === undefined && origins[last] === undefined && start === from && end === to)
       return file.locate(from, to);
     return coversWholeUses(extent, from, to) ? file.locate(from, to) : undefined;
@@ -80,6 +84,12 @@ export class Locator {
     }
     return undefined;
   }
+}
+
+function openBrackets(text: string): number {
+  let open = 0;
+  for (const lexer = new Lexer(text); lexer.next();) open += lexer.is('(') ? 1 : lexer.is(')') ? -1 : 0;
+  return open;
 }
 
 /** The range of the file that holds all of an extent. */

@@ -112,7 +112,10 @@ export function lowerFunction(context: Context, node: Node, header?: Header, own
     parameters: [],
     initialisers: [],
   };
-  return [finish(context, signature, head.rest.slice(count))];
+  const declared = finish(context, signature, head.rest.slice(count));
+  if (!head.specifiers.includes('typedef')) return [declared];
+  const { nameAt, returns, parameters } = declared;
+  return [{ kind: 'alias', at, name: id, nameAt, attributes, type: { kind: 'functionType', at, returns, parameters } }];
 }
 
 export function lowerLambdaFunction(context: Context, node: Node): FunctionDeclaration {

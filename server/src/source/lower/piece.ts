@@ -11,15 +11,37 @@ import { lowerExpression } from './expressions';
 import { lowerLambdaFunction } from './functions';
 import { lowerStatement } from './statements';
 
-/** Parses a piece with `{}` for each function body; a body is parsed when it is first asked for. */
+const RESTARTS_TRIED = 6;
+
 export function lowerPiece(grammar: Grammar, piece: Piece, bodies: readonly Body[]): Declaration[] {
+  const whole = lowerFrom(grammar, piece, bodies, 0);
+  if (whole[0]?.kind !== 'unparsedDeclaration') return whole;
+  // A declaration that is being typed has no end yet, and has run into the next one, which begins some later line.
+  const lines = Array.from(piece.text.matchAll(/\n[ \t]*(?=[\w[])/g), ({ index, 0: gap }) => ({
+    start: index + gap.length,
+    end: index,
+    indent: gap.length,
+  }));
+  const indent = lines.reduce((least, line) => Math.min(least, line.indent), Infinity);
+  const outside = (at: number) => !bodies.some(({ start, end }) => start < at && at < end);
+  for (const line of lines.filter((one) => one.indent === indent).slice(0, RESTARTS_TRIED)) {
+    const rest = outside(line.start) ? lowerFrom(grammar, piece, bodies, line.start) : [];
+    // Anything but a definition could be a parameter or a member of what is being typed.
+    if (rest[0]?.kind === 'record' || (rest[0]?.kind === 'function' && rest[0].defined))
+      return [{ kind: 'unparsedDeclaration', at: { piece, start: 0, end: line.end } }, ...rest];
+  }
+  return whole;
+}
+
+/** Parses the piece from an offset on, with `{}` for each function body; a body is parsed when it is first asked for. */
+function lowerFrom(grammar: Grammar, piece: Piece, bodies: readonly Body[], from: number): Declaration[] {
   const parts: string[] = [];
   // From offset `cuts[i]` of the shortened text on, offsets in the piece are `shifts[i]` greater.
   const cuts = [0];
-  const shifts = [0];
-  let taken = 0;
+  const shifts = [from];
+  let taken = from;
   let length = 0;
-  for (const { start, end } of bodies) {
+  for (const { start, end } of bodies.filter((body) => body.start >= from)) {
     parts.push(piece.text.slice(taken, start), '{}');
     length += start - taken + 2;
     taken = end;
@@ -27,9 +49,11 @@ export function lowerPiece(grammar: Grammar, piece: Piece, bodies: readonly Body
     shifts.push(end - length);
   }
   const marked = markText(parts.join('') + piece.text.slice(taken));
-  const root = parseTree(grammar, marked.text, (offset) => offset + (shifts[countUpTo(cuts, offset) - 1] ?? 0));
-  if (root.broken) return [{ kind: 'unparsedDeclaration', at: { piece, start: 0, end: piece.text.length } }];
+  const root = parseTree(grammar, marked.text, (offset) => offset + (shifts[countUpTo(cuts, offset) - 1] ?? from));
   const context = contextOf(grammar, piece, marked.usage, new Map(bodies.map((body) => [body.start, body])));
+  // What recovery makes of the remains of a broken declaration is not to be trusted.
+  if (root.broken || root.children.some((node) => node.broken))
+    return [{ kind: 'unparsedDeclaration', at: { piece, start: from, end: piece.text.length } }];
   return root.children.flatMap((node) => lowerDeclarations(context, node));
 }
 
