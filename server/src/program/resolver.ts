@@ -106,12 +106,17 @@ export class Resolver implements Semantics {
       scope = bound.scope;
       args = flatten(bound.args);
       if (keyOf(args) !== keyOf(given) && args.length >= given.length) return this.instantiate(declared, args);
+      const withDefaults = (spelled: Argument[]): Argument[] => {
+        const own = spelled.length < args.length ? inOrder(template, spelled) : undefined;
+        return (own && bind(this, template, own, declared.scope)?.args) ?? spelled;
+      };
       let best = -Infinity;
       for (const one of declared.declarations) {
         if (!('specialises' in one) || !one.specialises || !one.template) continue;
         if (args.some(isDependent)) return UNKNOWN_TYPE;
         const rank = specificity(one.specialises, one.template) + (defines(one) ? 0.001 : 0);
-        const matched = rank > best && matchSpecialisation(this, one.template, one.specialises, args, declared.scope);
+        const matched =
+          rank > best && matchSpecialisation(this, one.template, one.specialises, args, declared.scope, withDefaults);
         if (matched) [declaration, scope, best] = [one, matched, rank];
       }
     }

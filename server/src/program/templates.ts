@@ -252,11 +252,12 @@ export function matchSpecialisation(
   patterns: readonly TemplateArgument[],
   args: readonly Argument[],
   parent: Scope,
+  withDefaults = (spelled: Argument[]): readonly Argument[] => spelled,
 ): Scope | undefined {
   const deduction = new Deduction(semantics, template, parent);
   deduction.matchAll(patterns, args);
   const bound = bind(semantics, template, deduction.bindings, parent);
   if (!bound) return undefined;
   const spelled = semantics.arguments(patterns, bound.scope);
-  return keyOf(spelled) === keyOf(args.slice(0, spelled.length)) ? bound.scope : undefined;
+  return keyOf(withDefaults(spelled)) === keyOf(args) ? bound.scope : undefined;
 }

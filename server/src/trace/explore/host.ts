@@ -17,6 +17,12 @@ export function isHostFunction({ kernel, specifiers, defined }: FunctionDeclarat
   return defined && !kernel && !specifiers.includes('__device__');
 }
 
+export function hasKnownBlock({ config: [, block] }: Launch): boolean {
+  return block?.kind === 'aggregate'
+    ? [0, 4].every((offset) => block.cells.get(offset)?.kind === 'int')
+    : block?.kind === 'int';
+}
+
 export function findLaunches(
   program: Program,
   kernels: readonly FunctionDeclaration[],
@@ -28,18 +34,27 @@ export function findLaunches(
   const entered = new Set<FunctionDeclaration>();
   let left = STEPS.all;
 
-  function run(instance: Instance | undefined): void {
+  function run(instance: Instance | undefined, cases?: Launch['cases']): void {
     if (!instance || left <= 0) return;
     const budget = { left: STEPS.each };
-    const { machine } = new Runner(program, instance, 'host', budget, cancelled).run([1, 1, 1], new Sample());
+    const { machine } = new Runner(program, instance, 'host', budget, cancelled).run(
+      [1, 1, 1],
+      new Sample(undefined, new Map(cases)),
+    );
     left -= STEPS.each - budget.left;
     for (const one of machine.entered) entered.add(one);
+    // The middle case of a switch over sizes is neither its smallest nor its dearest.
+    const switched = cases ? [] : machine.launches.filter((launch) => launch.cases.length && !hasKnownBlock(launch));
+    for (const kernel of new Set(switched.map((launch) => launch.kernel.declaration))) {
+      const own = switched.filter((launch) => launch.kernel.declaration === kernel);
+      if (wanted.has(kernel)) run(instance, own[(own.length - 1) >> 1]?.cases);
+    }
     launches.push(...machine.launches);
     for (const { overloads, explicit } of machine.mentioned) {
       const kernel = overloads[0]?.declaration.kernel
         ? program.overloads.instantiate(overloads[0], explicit)
         : undefined;
-      if (kernel) launches.push({ kernel, config: [], args: [], at: kernel.declaration.nameAt });
+      if (kernel) launches.push({ kernel, config: [], args: [], at: kernel.declaration.nameAt, cases: [] });
     }
     for (const { kernel, config } of machine.launches)
       if (config.length && !kernel.args.some(isDependent)) wanted.delete(kernel.declaration);

@@ -105,7 +105,10 @@ function confirmed(runner: Runner, { runs, certain, oneWave }: Fit): Map<string,
   const misfit = misfitOf(main);
   for (const [key, { hazard, guesses }] of dynamic()) {
     const sized = hazard.kind === 'unwritten' || hazard.kind === 'out-of-bounds';
-    if (elsewhere.some((other) => !other.has(key)) || (sized && !certain && (runs.length < 2 || misfit > 4)))
+    if (
+      elsewhere.some((other) => !other.has(key)) ||
+      (sized && !certain && (runs.length < 2 || misfit > 4 || (oneWave && !oneWave.witnesses.has(key))))
+    )
       witnesses.delete(key);
     else if (!certain && (sized || misfit > 1 || (oneWave && !oneWave.witnesses.has(key)))) {
       witnesses.set(key, { hazard, guesses: [...guesses, describeShape(main)] });

@@ -29,8 +29,9 @@ export class Run {
   ) {}
 
   get ledger(): LedgerState {
-    const { events, block, target, mode, coverage, sample } = this.machine;
-    const complete = mode === 'kernel' && !this.stopped && !coverage.guessedLength && !sample.forced.size;
+    const { events, block, target, mode, coverage, sample, reasons } = this.machine;
+    const complete =
+      mode === 'kernel' && !this.stopped && !coverage.guessedLength && !sample.forced.size && !reasons.size;
     return (this.replayed ??= replay(events, block, target, complete));
   }
 

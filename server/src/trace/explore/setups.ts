@@ -13,6 +13,7 @@ import type { ConstantValue } from '../interpret/names';
 import { Mark, Taint } from '../values/taint';
 import { int, type Operand } from '../values/values';
 import type { Trace } from '../report';
+import { hasKnownBlock } from './host';
 import type { Stated } from './shapes';
 
 export interface Setup {
@@ -74,9 +75,8 @@ export class Setups {
         own.find(({ kernel }) => keyOf(kernel.args) === keyOf(instance.args)),
       ),
     );
-    const launched = complete
-      .toSorted((a, b) => b.config.length - a.config.length)
-      .map((launch) => this.setup(launch.kernel, [], launch));
+    const best = [complete.filter(hasKnownBlock), complete.filter(({ config }) => config.length), complete];
+    const launched = (best.find((some) => some.length) ?? []).map((launch) => this.setup(launch.kernel, [], launch));
     const distinct = new Map<string, Setup>();
     for (const setup of [...(commented ? [this.setup(commented, [])] : []), ...launched, ...explicit]) {
       const args = keyOf(setup.instance.args);

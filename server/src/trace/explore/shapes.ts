@@ -87,6 +87,6 @@ export function fitShape(runner: Runner, stated: Stated, sample: Sample): Fit {
   const oneWave = runFitted(runner, [wave, 1, 1], chosen.machine.sample, 1);
   // A race can pass for a read of unwritten memory, so that alone does not speak for one wave.
   const [single, several] = [misfitOf(oneWave), misfitOf(chosen)];
-  if (single >> 1 < several >> 1 && single <= several >> 1) return { runs: [oneWave], certain: false };
+  if (single >> 1 < several >> 1) return { runs: [oneWave], certain: false };
   return { runs: best, certain: false, oneWave: single <= several ? oneWave : undefined };
 }

@@ -94,6 +94,10 @@ export function settle(m: Machine, test: Expression, found: Condition, yes: Arm,
     const jumps = yes.jumps || no.jumps;
     if (!(any & (uniform ? Effect.SYNC : Effect.BARRIER)) && !(jumps && (uniform || m.jumps.overdue))) return found;
     const [key, negated] = decisionOf(test);
+    // What could not be resolved may well differ between threads, as a wave's role does.
+    if (m.mode === 'kernel' && found.taint.marks & Mark.TEMPLATE && any & Effect.SYNC) {
+      m.giveUp('protocol', `the condition \`${key}\` could not be worked out`, test.at);
+    }
     const stay = yes.jumps === no.jumps ? (yes.effects & Effect.SYNC) > 0 || !(no.effects & Effect.SYNC) : no.jumps;
     const chosen = m.coverage.decided.get(key) ?? m.sample.decisions.get(key) ?? stay !== negated;
     m.coverage.decided.set(key, chosen);

@@ -235,7 +235,7 @@ function run(
   const { at } = node;
   if (declaration.kernel && m.mode === 'host') {
     const config = (node.launch ?? []).map((one) => m.value(one));
-    m.launches.push({ kernel: instance, config, args: args.map((one) => m.read(one, at)), at });
+    m.launches.push({ kernel: instance, config, args: args.map((one) => m.read(one, at)), at, cases: m.cases });
     m.activity++;
     return unknown();
   }

@@ -41,7 +41,7 @@ import { call, callOperator, objectOf } from './calls';
 import { blend, convert, either, numOf } from './conversions';
 import type { Machine } from './machine';
 import { load, store } from './memory';
-import { dereference, elementOf, evaluateName, memberOf } from './names';
+import { dereference, elementOf, evaluateName, memberOf, unresolved } from './names';
 import { construct, initialise, materialise, temporary } from './objects';
 import { operate, unary } from './operators';
 import { evaluatePack } from './packs';
@@ -102,7 +102,7 @@ export function evaluate(m: Machine, node: Expression): Operand {
     case 'alignof': {
       const type = typeOfOperand(m, node.of);
       const size = sizeOf(type);
-      return size === undefined ? unknown(ULONG, false) : int(node.kind === 'sizeof' ? size : alignOf(type), ULONG);
+      return size === undefined ? unresolved(ULONG) : int(node.kind === 'sizeof' ? size : alignOf(type), ULONG);
     }
     case 'packSize': {
       const pack = m.program.resolver.lookup.unqualified(node.pack, m.scope);
@@ -359,5 +359,5 @@ function requires(m: Machine, { requirements, nested }: Of<'requires'>): Value {
     return name ? [resolver.entity(name, m.scope)] : isTypeNode(node) ? [resolver.type(node, m.scope)] : [];
   });
   if (named.includes(INVALID) || nested.some((node) => numOf(m.value(node)) === 0)) return bool(false);
-  return named.some((found) => found && isType(found) && isDependent(found)) ? unknown(BOOL, false) : bool(true);
+  return named.some((found) => found && isType(found) && isDependent(found)) ? unresolved(BOOL) : bool(true);
 }

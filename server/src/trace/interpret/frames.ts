@@ -8,7 +8,7 @@ import { Mask } from '../values/masks';
 import { type Callee, type Operand, type Place, unknown } from '../values/values';
 import { blend, either } from './conversions';
 import type { Machine } from './machine';
-import { initialise, initialiseMembers, part, referTo, temporary } from './objects';
+import { initialise, initialiseMembers, part, pin, referTo, temporary } from './objects';
 
 const MAX_DEPTH = 80;
 const MAX_RECURSION = 6;
@@ -22,6 +22,7 @@ function passArgument(m: Machine, { type, parameter }: Slot, argument: Operand, 
   const keepsType = type.kind === 'opaque' && argument.kind !== 'braces' && argument.type.kind !== 'array';
   const own = temporary(m, keepsType ? argument.type : type, parameter.name);
   initialise(m, own, argument, at);
+  if (m.mode === 'host') pin(m, own);
   return own;
 }
 

@@ -39,7 +39,8 @@ export function runLoop(m: Machine, loop: Loop): void {
   let [quiet, pass, remaining] = [0, 0, NaN];
   let previous: Condition | undefined;
   let history: Pass[] | undefined;
-  let cut = false;
+  let [cut, guessed] = [false, false];
+  const firstEvent = m.events.length;
   for (; m.mask.count; pass++) {
     m.tick();
     if (loop.test && !(loop.testLast && pass === 0)) {
@@ -49,6 +50,7 @@ export function runLoop(m: Machine, loop: Loop): void {
         if (pass >= (m.mode === 'host' ? 1 : GUESSED_PASSES[kind]) || spins(m, loop, eventsBefore)) break;
         if (varies(found.value) && kind === 'plain') m.maybe = nextSerial();
         m.coverage.guessedLength ||= kind === 'synchronising';
+        guessed = true;
         found = { ...found, no: Mask.NONE, yes: m.mask };
       } else if (pass === 0) found = settle(m, loop.test, found, { effects, jumps: false }, NOTHING);
       remaining = previous && !geometric(loop) ? passesLeft(previous, found) : NaN;
@@ -91,11 +93,22 @@ export function runLoop(m: Machine, loop: Loop): void {
     if (!known || trips > known.trips) m.coverage.loops.set(loop, { inputs, trips, effects, cut, outer });
     if (kind === 'synchronising') m.coverage.synchronisingLoops++;
   }
+  if (guessed) scatterStores(m, firstEvent);
   if (pass === 0 && previous && previous.taint.marks & Mark.CHANGING) m.untaken++;
   m.mask = m.mask.join(left, entry).join(jumps.broken, entry);
   const written = m.journal.splice(journalStart);
   if (written.length) m.journal.push(...new Set(written.filter(({ serial }) => serial < journalBefore)));
   Object.assign(m, { jumps: outerJumps, journalBefore, maybe, thinned });
+}
+
+/** A loop that was ended on a guess may have stored more than was seen. */
+function scatterStores(m: Machine, firstEvent: number): void {
+  const stores = m.events
+    .slice(firstEvent)
+    .flatMap((event) => (event.kind === 'access' && event.writes ? [event] : []));
+  for (const [storage, { site, mask }] of new Map(stores.map((event) => [event.storage, event]))) {
+    if (storage.space === 'shared') m.emit({ kind: 'scatter', site, mask, storage });
+  }
 }
 
 const NOTHING = { effects: 0, jumps: false };

@@ -44,6 +44,8 @@ export interface Launch {
   config: Value[];
   args: Operand[];
   at: Span;
+  /** The values that variables must have for the `switch` cases around it to be taken. */
+  cases: [string, number][];
 }
 
 /** The run used up its steps, or met code that it cannot go past. */
@@ -84,6 +86,7 @@ export abstract class Machine {
   readonly coverage = new Coverage();
   readonly entered = new Set<FunctionDeclaration>();
   readonly launches: Launch[] = [];
+  cases: Launch['cases'] = [];
   /** Functions that host code names without calling, as it does a kernel that it launches through a pointer. */
   readonly mentioned: Pick<Callable, 'overloads' | 'explicit'>[] = [];
   /** A `static_assert` failed, so the template arguments cannot be real. */

@@ -8,6 +8,7 @@ import {
   extentOf,
   fieldOf,
   INT,
+  type Type,
   UINT,
   UNKNOWN_TYPE,
   vectorOf,
@@ -67,12 +68,17 @@ function operandOf(m: Machine, entity: Entity, name: NamePart | undefined, at: S
       return { kind: 'callable', type: CALLABLE, overloads: entity.overloads, explicit };
     }
     default:
-      return unknown(UNKNOWN_TYPE, false, TEMPLATE);
+      return unresolved();
   }
 }
 
+/** What a name gives that has no meaning in view. */
+export function unresolved(type: Type = UNKNOWN_TYPE): Value {
+  return unknown(type, false, TEMPLATE);
+}
+
 export function valueOfConstant({ value, integer, type }: ConstantValue): Value {
-  return value ?? (integer !== undefined && type.kind === 'int' ? int(integer, type) : unknown(type, false, TEMPLATE));
+  return value ?? (integer !== undefined && type.kind === 'int' ? int(integer, type) : unresolved(type));
 }
 
 export function threadPosition(m: Machine): Value[] {
@@ -107,9 +113,7 @@ function builtinVariable(m: Machine, id: string): Operand {
     const { self } = m.frame;
     // It may be a member of a base class that is not in view.
     const inherited = self?.type.kind === 'record' && self.type.bases().some(({ kind }) => kind === 'opaque');
-    return self && (inherited || self.type.kind === 'opaque')
-      ? childOf(m, self, id, UNKNOWN_TYPE)
-      : unknown(UNKNOWN_TYPE, false);
+    return self && (inherited || self.type.kind === 'opaque') ? childOf(m, self, id, UNKNOWN_TYPE) : unresolved();
   }
   let known = m.statics.get(id);
   if (!known) {
@@ -148,6 +152,7 @@ export function memberOf(m: Machine, object: Operand, member: NamePart, at: Span
     const found = resolver.lookup.member(member.id, type.scope);
     const settled = found && resolver.settle(found, member, m.scope);
     if (settled) return operandOf(m, settled, member, at);
+    if (type.layout().exact || type.bases().every(({ kind }) => kind === 'record')) return unresolved();
   }
   if (type.kind === 'vector') {
     // HIP's vectors are structs around a native vector.

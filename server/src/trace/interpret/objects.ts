@@ -51,6 +51,13 @@ export function temporary(m: Machine, type: Type, name = ''): Place {
   return place(type, m.newPrivate(name, type), 0);
 }
 
+/** Host code is run again with a variable that a `switch` tests set to one case, so that sizes made from it are known. */
+export function pin(m: Machine, { storage, type }: Place): void {
+  const value = m.sample.values.get(storage.name);
+  if (value !== undefined && storage.first?.kind !== 'int')
+    storage.first = int(value, type.kind === 'int' ? type : undefined);
+}
+
 export function materialise(m: Machine, operand: Operand, at: Span): Place {
   if (operand.kind === 'place') return operand;
   const held = temporary(m, operand.type);

@@ -1,6 +1,6 @@
 /** Runs statements for all the threads of the mask at once. */
 import { jumpsOut } from '../../program/mentions';
-import { Scope } from '../../program/scopes';
+import { lastId, Scope } from '../../program/scopes';
 import { BOOL, extentOf } from '../../program/types';
 import type { Statement } from '../../source/syntax';
 import { Effect } from '../../targets/builtin-effects';
@@ -9,6 +9,7 @@ import { Mask } from '../values/masks';
 import { type Operand, unknown } from '../values/values';
 import { type Arm, condition, fork, settle, under } from './branches';
 import { call } from './calls';
+import { numOf } from './conversions';
 import { runReturn } from './frames';
 import { runLoop } from './loops';
 import type { Machine } from './machine';
@@ -121,7 +122,7 @@ function runSwitch(m: Machine, { init, test, cases }: Of<'switch'>): void {
   m.scope = new Scope('block', m.scope);
   if (init) execute(m, init);
   const value = m.value(test);
-  const { mask: entry, jumps: outer } = m;
+  const { mask: entry, jumps: outer, cases: around } = m;
   const effectsOf = (body: readonly Statement[]): number =>
     m.onDevice ? body.reduce((all, one) => all | m.program.effects.of(one), 0) : 0;
   let unmatched = entry;
@@ -141,8 +142,11 @@ function runSwitch(m: Machine, { init, test, cases }: Of<'switch'>): void {
   for (const [index, { value: label, body }] of cases.entries()) {
     const entering = label ? (matches[index]?.yes ?? Mask.NONE) : unmatched;
     const running = certain ? falling.join(entering, entry) : entering.count ? entering : falling;
+    const pinned = m.mode === 'host' && !certain && label && test.kind === 'name' ? numOf(m.value(label)) : undefined;
+    m.cases = typeof pinned === 'number' && test.kind === 'name' ? [...around, [lastId(test.name), pinned]] : around;
     falling = under(m, running, certain, () => body.forEach((statement) => execute(m, statement)));
   }
+  m.cases = around;
   const passedBy = cases.some(({ value: label }) => !label) ? Mask.NONE : unmatched;
   m.mask = certain ? falling.join(jumps.broken, entry).join(passedBy, entry) : entry;
   if (certain) outer.continued = jumps.continued;

@@ -3,7 +3,7 @@ import type { Overload } from '../../program/scopes';
 import { opaqueType, type Type, UNKNOWN_TYPE } from '../../program/types';
 import type { Span } from '../../source/syntax';
 import { Effect, MATH, NOT_SYNC, SYNC_WORDS, VENDOR_NAME } from '../../targets/builtin-effects';
-import { CLEAN } from '../values/taint';
+import { CLEAN, Mark, Taint } from '../values/taint';
 import {
   type Operand,
   type Place,
@@ -76,6 +76,6 @@ export function unknownCall(m: Machine, call: UnknownCall): Value {
       : call.dependent
         ? UNKNOWN_TYPE
         : VENDOR_RESULT;
-  const taint = values.reduce((all, value) => all.join(taintOf(value)), CLEAN);
+  const taint = values.reduce((all, value) => all.join(taintOf(value)), vendor ? CLEAN : Taint.of(Mark.TEMPLATE));
   return unknown(type, values.some(varies), taint, math ? undefined : shared);
 }

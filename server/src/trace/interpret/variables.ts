@@ -11,7 +11,7 @@ import { numOf } from './conversions';
 import { buffer, inputValue } from './inputs';
 import type { Machine } from './machine';
 import { childOf, load, store } from './memory';
-import { construct, defaultConstruct, initialise, materialise, part, referTo, temporary } from './objects';
+import { construct, defaultConstruct, initialise, materialise, part, pin, referTo, temporary } from './objects';
 import { evaluateAll } from './packs';
 import { use } from './pending';
 
@@ -116,6 +116,7 @@ function makeVariable(m: Machine, declaration: VariableDeclaration): Place {
     construct(m, made, items, false, at);
   } else if (source) initialise(m, made, source, declaration.value?.at ?? at);
   else defaultConstruct(m, made, at);
+  if (m.mode === 'host') pin(m, made);
   return made;
 }
 

@@ -18,7 +18,7 @@ function launch(
   const [first] = kernel.overloads;
   const chosen = args && overloads.choose(kernel.overloads, kernel.explicit, args.map(actualOf))?.instance;
   const instance = chosen ?? (first && overloads.instantiate(first, kernel.explicit));
-  if (instance) m.launches.push({ kernel: instance, config, args: [...(args ?? [])], at });
+  if (instance) m.launches.push({ kernel: instance, config, args: [...(args ?? [])], at, cases: m.cases });
   m.activity++;
   return unknown();
 }

@@ -67,7 +67,7 @@ export function replay(events: readonly Event[], block: Block, target: Target, c
   const ended = new Schedule(state, gates, apply).run(complete);
   const certain = complete && ended && !events.some((event) => event.kind === 'opaque' && event.may !== 'barrier');
   registers.finish(certain);
-  dropConsequences(state, ended);
+  dropConsequences(state, ended && complete);
   judgeCopies(state, certain);
   return state;
 }

@@ -8,6 +8,9 @@ import { Plane } from './clocks';
 import { CELL, type Shadow, shadowsFor } from './shadow';
 import { FILLERS, type LedgerState, placeName, siteKey } from './state';
 
+const WARPGROUP = 128;
+const OVERTAKING = 'a copy from global memory that overtakes an LDS read, which takes unusual timing';
+
 export class MemoryLedger {
   private readonly shadows: Map<Storage, Shadow>;
   /** Accesses at or before this time are forgotten, since something unknown may have ordered them. */
@@ -98,7 +101,7 @@ export class MemoryLedger {
   }
 
   private check(time: number, earlier: number, second: AccessEvent, now: number, later: number, at: number): void {
-    if (time <= this.horizon && time < now) return;
+    if ((time <= this.horizon && time < now) || (this.reported.size && this.reported.has(time))) return;
     const first = this.state.events[time - 1] as AccessEvent;
     const gap = this.gap(first, time, earlier, second, later);
     if (!gap || (first.atomic && second.atomic) || (first.maybe && second.maybe)) return;
@@ -113,7 +116,7 @@ export class MemoryLedger {
       const alike = first.operation || !apart || (first.value === undefined && typeof first.offset === 'object');
       if (time === now && alike) return;
     }
-    if (!this.reported.has(time)) this.conflict(first, time, earlier, second, now, later, at, gap);
+    this.conflict(first, time, earlier, second, now, later, at, gap);
   }
 
   private gap(
@@ -130,14 +133,23 @@ export class MemoryLedger {
       flight.read ||= !second.writes;
       if (flight.gate && clocks.phasesSeen(flight.gate.slot, later) > flight.gate.phase) return undefined;
       if (first.operation?.inOrder && sameWave && (!second.operation || second.operation.inOrder)) return undefined;
+      // A warpgroup's product is one operation, so any of its threads can vouch that it is done.
+      const vouched =
+        first.operation?.mechanism === 'wgmma' &&
+        this.orderedThrough(earlier, WARPGROUP, (one) => flight.retiredAt[one]!, later);
+      if (vouched) return undefined;
       time = flight.retiredAt[earlier]!;
       if (time <= 0) return 'in-flight';
       if (time <= this.horizon) return undefined;
     }
     const together =
       sameWave && (this.lockstep || first.collective || second.collective || (first.volatile && second.volatile));
-    if (!together && !clocks.orders(Plane.EXECUTION, earlier, time, later))
-      return sameWave ? 'no-wave-barrier' : 'no-barrier';
+    if (!together && !clocks.orders(Plane.EXECUTION, earlier, time, later)) {
+      if (sameWave) return 'no-wave-barrier';
+      if (!this.orderedThrough(earlier, block.waveSize, () => time, later)) return 'no-barrier';
+      // One lane signalled for its wave, without a barrier in the wave first.
+      if (!first.collective) return 'no-wave-barrier';
+    }
     if (flight) return undefined;
     if (first.writes && !second.writes && !sameWave) {
       const plane = first.storage.space === 'shared' ? Plane.SHARED : Plane.DEVICE;
@@ -145,6 +157,16 @@ export class MemoryLedger {
     }
     const crossesProxy = second.operation?.proxy && first.writes !== second.writes;
     return crossesProxy && !clocks.orders(Plane.PROXY, earlier, time, later) ? 'no-proxy-fence' : undefined;
+  }
+
+  /** Whether any thread of the aligned group that holds `thread` is ordered, from its own time on, before `later`. */
+  private orderedThrough(thread: number, group: number, timeOf: (thread: number) => number, later: number): boolean {
+    const { clocks, block } = this.state;
+    const first = thread - (thread % group);
+    for (let one = first; one < Math.min(first + group, block.size); one++) {
+      if (timeOf(one) > 0 && clocks.orders(Plane.EXECUTION, one, timeOf(one), later)) return true;
+    }
+    return false;
   }
 
   private conflict(
@@ -172,6 +194,7 @@ export class MemoryLedger {
       ...(first === second && first.value === undefined ? ['threads storing different values'] : []),
       ...(first.open || second.open ? ['the size of a tensor copy'] : []),
       ...(first.volatile && second.volatile ? ['no hand-over through these volatile accesses'] : []),
+      ...(first.operation?.inOrder && !first.writes && second.operation?.copy ? [OVERTAKING] : []),
       ...(shortfall?.fillers ? [FILLERS] : []),
       ...(shortfall && first.operation?.tracked && !second.operation ? ['the compiler adding no wait of its own'] : []),
     ];

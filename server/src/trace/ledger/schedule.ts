@@ -167,10 +167,13 @@ export class Schedule {
     const wholeWaves = target.dialect === 'hip' && block.wholeWaves(event.mask).count === event.mask.count;
     if (!skipped && (!other || wholeWaves)) return;
     const { site, mask } = event;
+    // It gets by where the hardware counts waves, as AMD's and Apple's does, if some lane of each comes.
+    const everyWave = target.dialect !== 'cuda' && block.wavesOf(mask).length === block.waves;
+    const guesses = everyWave ? ['a GPU that counts threads at a barrier, and not whole waves'] : [];
     const rest = other ? 'elsewhere' : 'skipped';
     const hazard = { site, other: other && events[other.next]?.site, arrived: mask.count, expected: block.size };
     this.state.involved.add(first.next + 1);
-    this.state.report(`divergent ${siteKey(site)}`, { kind: 'divergent-barrier', rest, ...hazard });
+    this.state.report(`divergent ${siteKey(site)}`, { kind: 'divergent-barrier', rest, ...hazard }, guesses);
   }
 
   private deadlock({ mask, next }: Cursor): void {

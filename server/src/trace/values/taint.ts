@@ -8,7 +8,7 @@ export const Mark = {
   BLOCK_SIZE: 4,
   /** Not known to the compiler: an input, or a value read from memory. */
   RUN_TIME: 8,
-  /** A template parameter whose argument is unknown or guessed. */
+  /** A template parameter whose argument is unknown or guessed, or anything else that has no meaning in view. */
   TEMPLATE: 16,
   /** The second or third component of the thread's position. */
   HIGH_DIMENSION: 32,
