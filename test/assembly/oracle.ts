@@ -20,9 +20,14 @@ export async function compareOn(target: string, seeds: number[]): Promise<Compar
   const analysis = workspace.analyse(path);
   const { touches, summary, added } = await compileFile(analysis);
   if (summary.kernels.length !== seeds.length) throw new Error(`${summary.headline} ${added[0]?.message}`);
+  let next = ASM_PRELUDE.split('\n').length;
   return seeds.map((seed) => {
+    const [first, end] = [next, (next += asmKernel(seed).split('\n').length - 1)];
     const alarms = (findings: Finding[]) =>
-      findings.filter(({ kernels, severity }) => kernels.includes(`k${seed}`) && severity !== 'information');
+      findings.filter(
+        ({ kernels, line, severity }) =>
+          severity !== 'information' && (kernels.includes(`k${seed}`) || (first <= line && line < end)),
+      );
     return {
       seed,
       source: ASM_PRELUDE + asmKernel(seed),

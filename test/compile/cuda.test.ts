@@ -56,7 +56,7 @@ template <int N> __global__ void __launch_bounds__(1024) k(volatile float* p) {
   __shared__ float s[N];
   float v[N];
   _Pragma("unroll") for (int i = 0; i < N; i++) v[i] = p[i];
-  s[threadIdx.x % N] = other(v[0]);
+  s[threadIdx.x % N] = other(p[threadIdx.x]);
   _Pragma("unroll") for (int i = 0; i < N; i++) p[i] = v[i] + s[i];
 }
 template __global__ void k<128>(volatile float*);`,
@@ -71,7 +71,7 @@ template __global__ void k<128>(volatile float*);`,
   expect(listings.map(({ kind }) => kind)).toEqual(['ptx', 'sass']);
   for (const { text, sourceLines, starts } of listings) {
     const rows = text.split('\n');
-    expect(sourceLines[rows.findIndex((row) => /shfl\.(sync|bfly)/i.test(row))]).toEqual([6, 1]);
+    expect(sourceLines[rows.findIndex((row) => /shfl\./i.test(row))]).toEqual([6, 1]);
     expect(rows[starts[summary.kernels[0]!.symbol]!]).toContain(summary.kernels[0]!.symbol);
   }
 });

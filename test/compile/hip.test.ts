@@ -20,6 +20,7 @@ test.for(['clang-22', 'clang-19'])(
   async (clang, context) => {
     const { summary, added } = await compileText(fixture('header-tour.hip'), {
       target: 'gfx942',
+      defines: ['N=1', 'M=1', 'K=1', 'T=float', 'A', 'B'],
       compile: { hip: needTool(context, clang) },
     });
     expect(added).toEqual([]);
@@ -59,21 +60,17 @@ test("a fault between two inlined helpers stands at the user's call, with the in
 });
 
 describe('an untied wait', () => {
-  const kernel = (use: string) =>
-    `${FETCH}\n__global__ void k(float* p) {\n  float x = fetch(p), y = fetch(p + 1);\n  asm volatile("s_waitcnt vmcnt(0)" ::: "memory");\n  ${use}\n}`;
-
   test('becomes one error when the compiler did move the use', async () => {
-    const { revised, added } = await compileText(kernel('p[2] = x * y;'), hip());
-    expect([briefly(revised.keys()), briefly(revised.values()), added]).toEqual([
-      ['k.hip:8 warning untied-wait'],
-      ['k.hip:8 error untied-wait'],
-      [],
-    ]);
-    expect([...revised.values()][0]!.message).toMatch(/Confirmed with clang 22.* for gfx942: `v_mul_f32/);
+    const { revised, added } = await compileText(fixture('untied-wait.bad.hip'), hip());
+    expect(briefly(revised.keys())).toEqual(['k.hip:18 warning untied-wait']);
+    expect([briefly(revised.values()), added]).toEqual([['k.hip:18 error untied-wait'], []]);
+    expect([...revised.values()][0]!.message).toMatch(/Confirmed with clang 22.* for gfx942: `v_.*ds_read_b64/);
   });
 
   test('is said to be safe when it did not', async () => {
-    const { revised } = await compileText(kernel('p[2] = x * p[3] + y * p[4] * p[3];'), hip());
+    const body =
+      'float x = fetch(p), y = fetch(p + 1);\nasm volatile("s_waitcnt vmcnt(0)" ::: "memory");\np[2] = x * y;';
+    const { revised } = await compileText(`${FETCH}\n__global__ void k(float* p) {\n${body}\n}`, hip());
     expect(briefly(revised.values())).toEqual(['k.hip:8 warning untied-wait']);
     expect([...revised.values()][0]!.message).toContain('This build is safe');
   });

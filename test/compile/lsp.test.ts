@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import type { CodeLens } from 'vscode-languageserver/node';
@@ -8,14 +8,7 @@ import { needClang } from '../assembly/clang';
 import { startServer, type ServerOptions } from '../support/lsp';
 import { hip, projectOf, script } from './project';
 
-const KERNEL = `#include <hip/hip_runtime.h>
-__global__ void k(float* p) {
-  float x, y;
-  asm volatile("global_load_dword %0, %1, off" : "=v"(x) : "v"(p) : "memory");
-  asm volatile("global_load_dword %0, %1, off" : "=v"(y) : "v"(p + 1) : "memory");
-  asm volatile("s_waitcnt vmcnt(0)" ::: "memory");
-  p[2] = x * y;
-}`;
+const KERNEL = readFileSync(join(import.meta.dirname, 'fixtures/untied-wait.bad.hip'), 'utf8');
 
 async function open(files: Record<string, string>, options: ServerOptions) {
   const root = projectOf({ 'k.hip': '', ...files });
@@ -40,11 +33,11 @@ test('compiling the unsaved buffer confirms the warning, fills the lens and link
   expect((await lenses()).at(-1)).toMatch(/^\d+ VGPRs.*occupancy 8\/8.*EARLY USE/);
 
   const [listing] = (await server.request<CompileSummary>(ASSEMBLY, { uri })).listings!;
-  const rows = rowsFrom(listing!, [[6, 6]]);
+  const rows = rowsFrom(listing!, [[21, 21]]);
   expect(rows.map((row) => listing!.text.split('\n')[row]).join()).toContain('global_store_dword');
-  expect(linesBehind(listing!, [[rows[0]!, rows[0]!]])).toEqual([6]);
+  expect(linesBehind(listing!, [[rows[0]!, rows[0]!]])).toEqual([21]);
 
-  server.edit(uri, '::: "memory"', ': "+v"(x), "+v"(y)');
+  server.edit(uri, 'lgkmcnt(0)"', `lgkmcnt(0)" : ${[0, 1, 2, 3].map((at) => `"+v"(p[${at}])`).join()}`);
   await server.analysed(uri);
   expect(shown()).toEqual([]);
   expect((await lenses()).at(-1)).toMatch(/^Before the edit/);

@@ -102,19 +102,19 @@ __WL_DEVICE unsigned long long __ballot_sync(unsigned long long mask, int vote) 
 __WL_DEVICE int __any_sync(unsigned long long mask, int vote) { return __ballot_sync(mask, vote) != 0; }
 __WL_DEVICE int __all_sync(unsigned long long mask, int vote) { return __ballot_sync(mask, !vote) == 0; }
 
-template <class T> __WL_DEVICE T __wl_from_lane(T value, int lane) {
-  int words[(sizeof(T) + 3) / 4] = {};
-  __builtin_memcpy(words, &value, sizeof(T));
+template <class __T> __WL_DEVICE __T __wl_from_lane(__T value, int lane) {
+  int words[(sizeof(__T) + 3) / 4] = {};
+  __builtin_memcpy(words, &value, sizeof(__T));
   for (int& word : words) word = __builtin_amdgcn_ds_bpermute(lane << 2, word);
-  __builtin_memcpy(&value, words, sizeof(T));
+  __builtin_memcpy(&value, words, sizeof(__T));
   return value;
 }
 #define __WL_SHUFFLE(name, source)                                                                      \
-  template <class T> __WL_DEVICE T name(T value, int by, int width = warpSize) {                        \
+  template <class __T> __WL_DEVICE __T name(__T value, int by, int width = warpSize) {                        \
     const int self = __lane_id(), first = self & ~(width - 1), lane = source;                           \
     return __wl_from_lane(value, lane < first || lane >= first + width ? self : lane);                  \
   }                                                                                                     \
-  template <class T> __WL_DEVICE T name##_sync(unsigned long long, T value, int by, int width = warpSize) { \
+  template <class __T> __WL_DEVICE __T name##_sync(unsigned long long, __T value, int by, int width = warpSize) { \
     return name(value, by, width);                                                                      \
   }
 __WL_SHUFFLE(__shfl, first + (by & (width - 1)))
@@ -122,7 +122,7 @@ __WL_SHUFFLE(__shfl_up, self - by)
 __WL_SHUFFLE(__shfl_down, self + by)
 __WL_SHUFFLE(__shfl_xor, self ^ by)
 
-template <class T> struct __wl_same { using type = T; };
+template <class __T> struct __wl_same { using type = __T; };
 #define __WL_ATOMICS(suffix, scope)                                                                     \
   __WL_ATOMIC(atomicAdd##suffix, fetch_add, value, scope)                                               \
   __WL_ATOMIC(atomicSub##suffix, fetch_add, -value, scope)                                              \
@@ -132,13 +132,13 @@ template <class T> struct __wl_same { using type = T; };
   __WL_ATOMIC(atomicOr##suffix, fetch_or, value, scope)                                                 \
   __WL_ATOMIC(atomicXor##suffix, fetch_xor, value, scope)                                               \
   __WL_ATOMIC(atomicExch##suffix, exchange, value, scope)                                               \
-  template <class T>                                                                                    \
-  __WL_DEVICE T atomicCAS##suffix(T* at, typename __wl_same<T>::type seen, typename __wl_same<T>::type value) { \
+  template <class __T>                                                                                    \
+  __WL_DEVICE __T atomicCAS##suffix(__T* at, typename __wl_same<__T>::type seen, typename __wl_same<__T>::type value) { \
     __hip_atomic_compare_exchange_strong(at, &seen, value, __ATOMIC_RELAXED, __ATOMIC_RELAXED, scope);  \
     return seen;                                                                                        \
   }
 #define __WL_ATOMIC(name, operation, operand, scope)                                  \
-  template <class T> __WL_DEVICE T name(T* at, typename __wl_same<T>::type value) {   \
+  template <class __T> __WL_DEVICE __T name(__T* at, typename __wl_same<__T>::type value) {   \
     return __hip_atomic_##operation(at, operand, __ATOMIC_RELAXED, scope);            \
   }
 __WL_ATOMICS(, __HIP_MEMORY_SCOPE_AGENT)
@@ -159,7 +159,7 @@ __WL_DEVICE int __syncthreads_count(int vote) {
 __WL_DEVICE int __syncthreads_or(int vote) { return __syncthreads_count(vote) != 0; }
 __WL_DEVICE int __syncthreads_and(int vote) { return __syncthreads_count(!vote) == 0; }
 
-template <class T> __WL_DEVICE T __ldg(const T* at) { return *at; }
+template <class __T> __WL_DEVICE __T __ldg(const __T* at) { return *at; }
 __WL_DEVICE long long clock64() { return __builtin_readcyclecounter(); }
 __WL_DEVICE long long clock() { return clock64(); }
 __WL_DEVICE long long wall_clock64() { return __builtin_readsteadycounter(); }

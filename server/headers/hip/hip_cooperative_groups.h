@@ -14,20 +14,20 @@ struct thread_block {
   static __WL_DEVICE unsigned num_threads() { return size(); }
 };
 
-template <unsigned Size, class Parent = void> struct thread_block_tile {
+template <unsigned __Size, class __Parent = void> struct thread_block_tile {
   static __WL_DEVICE void sync() { __syncwarp(); }
-  static __WL_DEVICE unsigned thread_rank() { return thread_block::thread_rank() % Size; }
-  static __WL_DEVICE unsigned meta_group_rank() { return thread_block::thread_rank() / Size; }
-  static __WL_DEVICE unsigned meta_group_size() { return (thread_block::size() + Size - 1) / Size; }
-  static __WL_DEVICE constexpr unsigned size() { return Size; }
-  template <class T> static __WL_DEVICE T shfl(T value, int lane) { return __shfl(value, lane, Size); }
-  template <class T> static __WL_DEVICE T shfl_up(T value, unsigned by) { return __shfl_up(value, by, Size); }
-  template <class T> static __WL_DEVICE T shfl_down(T value, unsigned by) { return __shfl_down(value, by, Size); }
-  template <class T> static __WL_DEVICE T shfl_xor(T value, unsigned by) { return __shfl_xor(value, by, Size); }
+  static __WL_DEVICE unsigned thread_rank() { return thread_block::thread_rank() % __Size; }
+  static __WL_DEVICE unsigned meta_group_rank() { return thread_block::thread_rank() / __Size; }
+  static __WL_DEVICE unsigned meta_group_size() { return (thread_block::size() + __Size - 1) / __Size; }
+  static __WL_DEVICE constexpr unsigned size() { return __Size; }
+  template <class __T> static __WL_DEVICE __T shfl(__T value, int lane) { return __shfl(value, lane, __Size); }
+  template <class __T> static __WL_DEVICE __T shfl_up(__T value, unsigned by) { return __shfl_up(value, by, __Size); }
+  template <class __T> static __WL_DEVICE __T shfl_down(__T value, unsigned by) { return __shfl_down(value, by, __Size); }
+  template <class __T> static __WL_DEVICE __T shfl_xor(__T value, unsigned by) { return __shfl_xor(value, by, __Size); }
 };
 
 __WL_DEVICE thread_block this_thread_block() { return {}; }
-template <unsigned Size, class Parent> __WL_DEVICE thread_block_tile<Size> tiled_partition(const Parent&) { return {}; }
-template <class Group> __WL_DEVICE void sync(const Group& group) { group.sync(); }
+template <unsigned __Size, class __Parent> __WL_DEVICE thread_block_tile<__Size> tiled_partition(const __Parent&) { return {}; }
+template <class __Group> __WL_DEVICE void sync(const __Group& group) { group.sync(); }
 
 }  // namespace cooperative_groups

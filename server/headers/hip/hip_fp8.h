@@ -7,27 +7,27 @@ typedef unsigned char __hip_fp8_storage_t;
 typedef unsigned short __hip_fp8x2_storage_t;
 typedef unsigned int __hip_fp8x4_storage_t;
 
-template <int Mantissa, int Bias> struct __wl_fp8 {
+template <int __Mantissa, int __Bias> struct __wl_fp8 {
   __hip_fp8_storage_t __x;
   __wl_fp8() = default;
   __WL_BOTH __wl_fp8(float value) {
-    const unsigned bits = __float_as_uint(value * __uint_as_float(Bias << 23));
-    __x = (bits >> 24 & 0x80) | (bits >> (23 - Mantissa) & 0x7f);
+    const unsigned bits = __float_as_uint(value * __uint_as_float(__Bias << 23));
+    __x = (bits >> 24 & 0x80) | (bits >> (23 - __Mantissa) & 0x7f);
   }
   __WL_BOTH operator float() const {
-    return __uint_as_float((__x & 0x80u) << 24 | (__x & 0x7fu) << (23 - Mantissa)) * __uint_as_float((254 - Bias) << 23);
+    return __uint_as_float((__x & 0x80u) << 24 | (__x & 0x7fu) << (23 - __Mantissa)) * __uint_as_float((254 - __Bias) << 23);
   }
 };
 
-template <class One, class Storage, class Floats> struct __wl_fp8_pack {
-  Storage __x;
+template <class __One, class __Storage, class __Floats> struct __wl_fp8_pack {
+  __Storage __x;
   __wl_fp8_pack() = default;
-  __WL_BOTH __wl_fp8_pack(Floats values) : __x(0) {
-    for (unsigned i = 0; i < sizeof __x; i++) __x |= Storage(One(values[i]).__x) << 8 * i;
+  __WL_BOTH __wl_fp8_pack(__Floats values) : __x(0) {
+    for (unsigned i = 0; i < sizeof __x; i++) __x |= __Storage(__One(values[i]).__x) << 8 * i;
   }
-  __WL_BOTH operator Floats() const {
-    Floats values;
-    for (unsigned i = 0; i < sizeof __x; i++) values[i] = __builtin_bit_cast(One, __hip_fp8_storage_t(__x >> 8 * i));
+  __WL_BOTH operator __Floats() const {
+    __Floats values;
+    for (unsigned i = 0; i < sizeof __x; i++) values[i] = __builtin_bit_cast(__One, __hip_fp8_storage_t(__x >> 8 * i));
     return values;
   }
 };

@@ -32,18 +32,18 @@ hipError_t hipGetDeviceProperties(hipDeviceProp_t*, int);
 hipError_t hipDeviceGetAttribute(int*, hipDeviceAttribute_t, int);
 hipError_t hipDeviceSynchronize();
 hipError_t hipDeviceReset();
-template <class T> hipError_t hipMalloc(T**, size_t);
-template <class T> hipError_t hipMallocAsync(T**, size_t, hipStream_t);
-template <class T> hipError_t hipMallocManaged(T**, size_t, unsigned = 0);
-template <class T> hipError_t hipHostMalloc(T**, size_t, unsigned = 0);
+template <class __T> hipError_t hipMalloc(__T**, size_t);
+template <class __T> hipError_t hipMallocAsync(__T**, size_t, hipStream_t);
+template <class __T> hipError_t hipMallocManaged(__T**, size_t, unsigned = 0);
+template <class __T> hipError_t hipHostMalloc(__T**, size_t, unsigned = 0);
 hipError_t hipFree(void*);
 hipError_t hipFreeAsync(void*, hipStream_t);
 hipError_t hipHostFree(void*);
 hipError_t hipMemGetInfo(size_t*, size_t*);
 hipError_t hipMemcpy(void*, const void*, size_t, hipMemcpyKind);
 hipError_t hipMemcpyAsync(void*, const void*, size_t, hipMemcpyKind, hipStream_t = 0);
-template <class T> hipError_t hipMemcpyToSymbol(const T&, const void*, size_t, size_t = 0, hipMemcpyKind = hipMemcpyHostToDevice);
-template <class T> hipError_t hipMemcpyFromSymbol(void*, const T&, size_t, size_t = 0, hipMemcpyKind = hipMemcpyDeviceToHost);
+template <class __T> hipError_t hipMemcpyToSymbol(const __T&, const void*, size_t, size_t = 0, hipMemcpyKind = hipMemcpyHostToDevice);
+template <class __T> hipError_t hipMemcpyFromSymbol(void*, const __T&, size_t, size_t = 0, hipMemcpyKind = hipMemcpyDeviceToHost);
 hipError_t hipMemset(void*, int, size_t);
 hipError_t hipMemsetAsync(void*, int, size_t, hipStream_t = 0);
 hipError_t hipStreamCreate(hipStream_t*);
@@ -58,7 +58,7 @@ hipError_t hipEventRecord(hipEvent_t, hipStream_t = 0);
 hipError_t hipEventSynchronize(hipEvent_t);
 hipError_t hipEventElapsedTime(float*, hipEvent_t, hipEvent_t);
 hipError_t hipFuncSetAttribute(const void*, hipFuncAttribute, int);
-template <class F> hipError_t hipOccupancyMaxActiveBlocksPerMultiprocessor(int*, F, int, size_t);
+template <class __F> hipError_t hipOccupancyMaxActiveBlocksPerMultiprocessor(int*, __F, int, size_t);
 
 // clang turns `<<<...>>>` into calls of these.
 extern "C" {

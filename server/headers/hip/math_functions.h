@@ -7,9 +7,9 @@
   __WL_DEVICE float name parameters(float) { return body; }                    \
   __WL_DEVICE double name parameters(double) { return body; }                  \
   namespace std { using ::name; using ::name##f; }
-#define __WL_X(T) (T x)
-#define __WL_XY(T) (T x, T y)
-#define __WL_XYZ(T) (T x, T y, T z)
+#define __WL_X(__T) (__T x)
+#define __WL_XY(__T) (__T x, __T y)
+#define __WL_XYZ(__T) (__T x, __T y, __T z)
 #define __WL_EXACT(name, parameters, ...) \
   __WL_MATH(name, parameters, sizeof x == 4 ? __builtin_##name##f(__VA_ARGS__) : __builtin_##name(__VA_ARGS__))
 #define __WL_SINGLE(name) __WL_MATH(name, __WL_X, __builtin_##name##f(x))
@@ -101,8 +101,8 @@ __WL_DEVICE float __int2float_rn(int x) { return x; }
 __WL_DEVICE float __uint2float_rn(unsigned x) { return x; }
 
 // Two type parameters make these less specialised than std::min, which therefore wins where both are in view.
-template <class A, class B> __WL_BOTH constexpr auto min(A a, B b) -> decltype(a + b) { return b < a ? b : a; }
-template <class A, class B> __WL_BOTH constexpr auto max(A a, B b) -> decltype(a + b) { return a < b ? b : a; }
+template <class __A, class __B> __WL_BOTH constexpr auto min(__A a, __B b) -> decltype(a + b) { return b < a ? b : a; }
+template <class __A, class __B> __WL_BOTH constexpr auto max(__A a, __B b) -> decltype(a + b) { return a < b ? b : a; }
 __WL_DEVICE float min(float a, float b) { return fminf(a, b); }
 __WL_DEVICE float max(float a, float b) { return fmaxf(a, b); }
 

@@ -25,8 +25,8 @@
   struct One {                                                                                         \
     union { Native data; unsigned short __x; };                                                        \
     One() = default;                                                                                   \
-    template <class T, class = char[__is_arithmetic(T) ? 1 : -1]>                                      \
-    __WL_BOTH constexpr One(T value) : data(static_cast<Native>(value)) {}                             \
+    template <class __T, class = char[__is_arithmetic(__T) ? 1 : -1]>                                      \
+    __WL_BOTH constexpr One(__T value) : data(static_cast<Native>(value)) {}                             \
     __WL_BOTH constexpr One(One##_raw raw) : __x(raw.x) {}                                             \
     __WL_BOTH operator float() const { return data; }                                                  \
     __WL_BOTH operator One##_raw() const { return {__x}; }                                             \

@@ -33,7 +33,7 @@ const MAX_EVIDENCE = 6;
 export const sameLine = (a: Location, b: Location) => a.line === b.line && a.path === b.path;
 
 function quote(step: Step): string {
-  return `\`${step.line.text.replace(/;.*/, '').trim().replace(/\s+/g, ' ')}\``;
+  return `\`${step.text.replace(/;.*/, '').trim().replace(/\s+/g, ' ')}\``;
 }
 
 function chainOf(step: Step | undefined, placer: Placer): Location[] {
@@ -65,7 +65,7 @@ function remedyOf({ load, step, how, needs, shortWait, lateWait }: EarlyTouch, f
     /^v_(?:dual_|pk_)?(?:mov_|accvgpr_)/.test(step.syntax.mnemonic) &&
     lateWait
   ) {
-    return `The compiler copies it ahead of the wait. Before any copy of it or of its parts, ${tie}; or load and wait in one asm statement.`;
+    return `The compiler copies it ahead of the wait. Tie the whole variable to one wait with "+v", ahead of any copy, branch or loop edge; or load and wait in one asm statement.`;
   }
   if (shortWait?.line.inline)
     return `${quote(shortWait)} leaves that load in flight; it takes ${wait}, tied to the variable.`;
