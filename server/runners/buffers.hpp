@@ -1,6 +1,7 @@
 // Device buffers between guard zones, and their filling and comparing. That is done on the host, a slab at a time,
 // so that all three back ends share it.
 #pragma once
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -16,6 +17,13 @@ constexpr size_t GUARD_BYTES = 64 << 10, SLAB = 4 << 20;
 // All ones is a NaN in the float types, so a read past the end shows in the results too.
 constexpr unsigned char GUARD_BYTE = 0xff;
 
+// Host memory is used again and again, since touching new pages costs more than the copy into them.
+inline char* staging(int stage, size_t size) {
+  static std::vector<char> stages[3];
+  if (stages[stage].size() < size) stages[stage].resize(size);
+  return stages[stage].data();
+}
+
 struct Buffer {
   GpuMemory memory;
   const Scalar* type;
@@ -24,9 +32,10 @@ struct Buffer {
   size_t bytes() const { return count * type->bytes; }
   uint64_t address() const { return memory.address + GUARD_BYTES; }
 
-  std::unique_ptr<char[]> read(size_t first, size_t length) const {
-    std::unique_ptr<char[]> data(new char[length * type->bytes]);
-    must(gpu_read(data.get(), memory, GUARD_BYTES + first * type->bytes, length * type->bytes));
+  // The data lasts until the next use of the same stage.
+  const char* read(size_t first, size_t length, int stage = 0) const {
+    char* data = staging(stage, length * type->bytes);
+    must(gpu_read(data, memory, GUARD_BYTES + first * type->bytes, length * type->bytes));
     return data;
   }
 
@@ -85,26 +94,30 @@ inline std::function<double(size_t)> generator(const std::string& kind, uint64_t
 
 inline void fill(const Buffer& buffer, const std::function<double(size_t)>& value) {
   const Scalar& type = *buffer.type;
-  std::vector<char> slab(std::min(SLAB, buffer.count) * type.bytes);
+  char* slab = staging(0, std::min(SLAB, buffer.count) * type.bytes);
   eachSlab(buffer.count, [&](size_t first, size_t last) {
     inParallel(last - first, [&](size_t begin, size_t end) {
       for (size_t i = begin; i < end; i++) type.store(&slab[i * type.bytes], value(first + i));
     });
-    buffer.write(first, last - first, slab.data());
+    buffer.write(first, last - first, slab);
   });
 }
 
 inline uint64_t digest(const Buffer& buffer) {
-  uint64_t sum = 0;
+  std::atomic<uint64_t> sum{0};
   eachSlab(buffer.count, [&](size_t first, size_t last) {
-    const auto data = buffer.read(first, last - first);
-    const size_t size = (last - first) * buffer.type->bytes;
-    for (size_t at = 0; at < size; at += 8) {
-      uint64_t word = 0;
-      if (size - at >= 8) std::memcpy(&word, &data[at], 8);
-      else std::memcpy(&word, &data[at], size - at);
-      sum += mix(word + (first * buffer.type->bytes + at) * 0xd1342543de82ef95u);
-    }
+    const char* data = buffer.read(first, last - first);
+    const size_t start = first * buffer.type->bytes, size = (last - first) * buffer.type->bytes;
+    inParallel((size + 7) / 8, [&](size_t begin, size_t end) {
+      uint64_t part = 0;
+      for (size_t at = 8 * begin; at < 8 * end; at += 8) {
+        uint64_t word = 0;
+        if (size - at >= 8) std::memcpy(&word, data + at, 8);
+        else std::memcpy(&word, data + at, size - at);
+        part += mix(word + (start + at) * 0xd1342543de82ef95u);
+      }
+      sum += part;
+    });
   });
   return sum;
 }
@@ -186,10 +199,9 @@ inline Tally compare(const Comparison& how) {
   std::mutex merging;
   const size_t gotBytes = how.got->type->bytes, wantBytes = how.want->type->bytes;
   eachSlab(how.got->count, [&](size_t first, size_t last) {
-    const auto got = how.got->read(first, last - first);
-    const auto other = how.want == how.got ? nullptr : how.want->read(first, last - first);
-    const auto again = how.again ? how.again->read(first, last - first) : nullptr;
-    const char* want = other ? other.get() : got.get();
+    const char* got = how.got->read(first, last - first);
+    const char* want = how.want == how.got ? got : how.want->read(first, last - first, 1);
+    const char* again = how.again ? how.again->read(first, last - first, 2) : nullptr;
     inParallel(last - first, [&](size_t begin, size_t end) {
       Tally part = none;
       for (size_t i = begin; i < end; i++) {

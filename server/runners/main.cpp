@@ -166,7 +166,7 @@ Json readElements(Request& request) {
   const size_t first = request.whole(), count = request.whole();
   within(buffer, first, count);
   std::vector<char> converted(count * type.bytes);
-  convert(converted.data(), type, buffer.read(first, count).get(), *buffer.type, count);
+  convert(converted.data(), type, buffer.read(first, count), *buffer.type, count);
   return Json().text("bytes", toBase64(converted.data(), converted.size()));
 }
 

@@ -145,13 +145,15 @@ async function enter(
 ): Promise<Entrant> {
   const { session, support } = arena;
   const pinned = 'time' in who;
-  const kernel = pinned ? who.kernel : who.order.instance.text;
+  const kernel = pinned ? who.kernel : who.order.instance.text.replace(/<>$/, '');
   const plan = pinned ? replanned(who, trial.subject.plan) : who.plan;
   const label = pinned
     ? `pinned ${who.time.slice(0, 10)}`
     : role === 'subject'
       ? trial.label || kernel
-      : `${kernel} ${trial.label}`.trim();
+      : who.order.subject.entry === trial.subject.order.subject.entry
+        ? `${kernel} ${trial.label}`.trim()
+        : kernel;
   const other = plan.buffers.find((own) =>
     trial.subject.plan.buffers.some((one) => one.name === own.name && one.scalar !== own.scalar),
   );
@@ -190,7 +192,7 @@ export async function contest(
         index,
         rival.order.instance.text,
         rival.plan,
-        rival.order.subject === trial.subject.order.subject && trial.label,
+        rival.order.subject.entry === trial.subject.order.subject.entry && trial.label,
       ]);
       if (!met.has(key)) entrants.push(await enter(arena, trial, standard, 'rival', rival, subject.work));
       met.add(key);

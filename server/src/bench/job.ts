@@ -186,8 +186,13 @@ export async function runCast(
       notes: [...new Set(notes)],
       output: runner.output,
     };
-  } finally {
+  } catch (error) {
     over.abort();
     await Promise.all([runner.close(), ...compiling]);
+    throw error;
+  } finally {
+    // A result need not wait for the driver to take its context down.
+    over.abort();
+    void runner.close();
   }
 }

@@ -121,7 +121,11 @@ export function planLaunch(subject: Subject, signature: Signature, scope: Scope,
     return scalar && isFloat(scalar) && isFloat(settled.scalar) ? { ...settled, scalar } : settled;
   }
 
-  const buffers = comment.buffers.filter((tag) => slotOf(tag)?.kind !== 'threadgroup').map(bufferOf);
+  // A kernel that runs on a leader's comment has no use for what only the leader takes. Host code counts on them all.
+  const onHost = signature.hostFunction && comment.arguments.some((argument) => needsHostCode(argument, comment));
+  const isForeign = (tag: BufferTag) =>
+    subject.leader && !onHost && !slotOf(tag) && !tag.type && !shared.some(({ name }) => name === tag.name.text);
+  const buffers = comment.buffers.filter((tag) => slotOf(tag)?.kind !== 'threadgroup' && !isForeign(tag)).map(bufferOf);
 
   function fromArgument(argument: ArgumentTag, slot: Slot): ArgumentPlan {
     const { index, bytes } = slot;

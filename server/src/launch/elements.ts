@@ -70,7 +70,7 @@ function oneWord(words: string[]): string {
 
 /** The element that a type's name stands for, in the spelling of any of the three dialects. */
 export function elementNamed(type: string, padsTriples = false): Element | undefined {
-  const vector = /^HIP_vector_type<(.+), *(\d)U?>$/.exec(type);
+  const vector = /^(?:const )?HIP_vector_type<(.+), *(\d)U?>$/.exec(type);
   const words = (vector?.[1] ?? type)
     .replace(/\b(const|volatile|struct)\b|\b\w{1,40}::|\batomic_/g, ' ')
     .split(/\s+/)

@@ -41,10 +41,11 @@ export function comparisonText({ verdict, ratio, against }: Comparison): string 
   return `${factor < 2 ? percent(factor - 1) : `${figure(factor)}×`} ${verdict} than ${against}`;
 }
 
-export function errorText({ error }: OutputCheck): string | undefined {
+export function errorText({ error, wrong }: OutputCheck): string | undefined {
   if (!error) return undefined;
   const { index, got, want } = error.worst;
-  const worst = error.max > 0 ? `; worst at [${index.join(', ')}]: ${figure(got, 6)} for ${figure(want, 6)}` : '';
+  const worst =
+    error.max > 0 || wrong > 0 ? `; worst at [${index.join(', ')}]: ${figure(got, 6)} for ${figure(want, 6)}` : '';
   const tolerance = `rtol ${figure(error.rtol, 2)}, atol ${figure(error.atol, 2)}`;
   return `max error ${figure(error.max)}, mean ${figure(error.mean)} (${tolerance})${worst}`;
 }

@@ -53,9 +53,10 @@ export async function expectedFromKernel(
   const { problems } = await strayWrites(memory, launch, inputs);
   if (problems.length > 0)
     throw new ToolError('failed', `The reference \`${name}\` is at fault. ${problems.join(' ')}`);
-  return new Map(
-    [...launch.buffers].filter(([buffer]) => main.buffers.some((one) => one.name === buffer && isOutput(one))),
-  );
+  const isTaken = (buffer: string) =>
+    plan.arguments.some((one) => one.kind === 'host' || ('buffer' in one && one.buffer === buffer));
+  const outputs = main.buffers.filter(isOutput).map((output) => output.name);
+  return new Map([...launch.buffers].filter(([buffer]) => outputs.includes(buffer) && isTaken(buffer)));
 }
 
 async function upload({ memory }: Session, output: BufferPlan, array: NpyArray, source: string): Promise<DeviceBuffer> {

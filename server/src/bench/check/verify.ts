@@ -78,6 +78,7 @@ function problemsOf({ plan, want, tally, differing, laterWrong }: Output): strin
 /** Why passing would prove nothing about an output. */
 function doubtAbout({ plan, want, tally, tolerance }: Output, { reference }: Standard): string | undefined {
   if (!want) return reference && `${reference} gives nothing for \`${plan.name}\`.`;
+  if (tally.want === 'NaN') return undefined;
   if (tally.largest === 0)
     return `The reference gives only zeros for \`${plan.name}\`, which proves little. Check the fills.`;
   if (tolerance.atol + tolerance.rtol * tally.largest < tally.largest) return undefined;

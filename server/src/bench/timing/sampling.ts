@@ -28,22 +28,19 @@ const STOP = { leastSamples: 10, leastMs: 400, uncertainty: 0.002, finestMicrose
 const THROTTLED_BELOW = 0.75;
 const BATCH = { microseconds: 200, most: 256 };
 const KEPT_SAMPLES = 400;
-const OVERHEAD_SAMPLES = 60;
+const OVERHEAD = { samples: 100, train: 9 };
 
 /**
- * What the timer adds to a kernel's duration. A second empty launch adds one empty kernel to a sample, and the rest
- * of a single launch's sample is the timer's own.
+ * What the timer adds to a kernel's duration. The time of a train of empty kernels grows by a step with each of them,
+ * and what it would be with none at all is the timer's own.
  */
 async function overheadOf(sampler: Sampler): Promise<number> {
-  const order = Array.from({ length: 2 * OVERHEAD_SAMPLES }, (_, i) => ({
-    candidate: 'empty' as const,
-    launches: 1 + (i % 2),
-  }));
-  const samples = await sampler(order);
-  const [one = 0, two = 0] = [0, 1].map((odd) =>
-    median(samples.filter((_, i) => i % 2 === odd).map((sample) => sample.microseconds)),
-  );
-  return Math.min(one, Math.max(0, 2 * one - two));
+  const lengths = Array.from({ length: 2 * OVERHEAD.samples }, (_, i) => (i % 2 ? OVERHEAD.train : 1));
+  const samples = await sampler(lengths.map((launches) => ({ candidate: 'empty', launches })));
+  const timeOf = (length: number) =>
+    median(samples.filter((_, i) => lengths[i] === length).map((one) => one.microseconds));
+  const step = (timeOf(OVERHEAD.train) - timeOf(1)) / (OVERHEAD.train - 1);
+  return Math.max(0, timeOf(1) - Math.max(0, step));
 }
 
 function timingOf(all: Sample[], launches: number, overhead: number, policy: Policy): Timing {

@@ -58,10 +58,11 @@ export function samplerOf(session: Session, launches: Launch[], { evict, empty }
       (candidate === 'empty' ? empty : launches[candidate])?.id ?? '',
       count,
     ]);
+    const cold = cache === 'cold' && order.some(({ candidate }) => candidate !== 'empty');
     const reply = await session.runner.ask<Record<'times' | 'clocks' | 'exposed', number[]>>(
       { doing, seconds },
       'sample',
-      cache === 'cold' ? evict.id : '-',
+      cold ? evict.id : '-',
       ...words,
     );
     return reply.times.map((microseconds, i) => ({

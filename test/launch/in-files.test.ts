@@ -1,0 +1,155 @@
+import { describe, expect, test } from 'vitest';
+import { Definitions } from '../../server/src/launch/definitions';
+import { draftComment, type Observed } from '../../server/src/launch/draft';
+import { launchFindings } from '../../server/src/launch/findings';
+import { instanceOf, kernelEntries } from '../../server/src/launch/kernels';
+import { applyFixes } from '../../server/src/rules/edits';
+import { unitOf } from '../support/units';
+
+const GOOD = `#define THREADS 128
+// @size    N=1024 a=2 TILE=4
+// @require N % TILE == 0
+// @launch  grid=N/THREADS block=THREADS
+// @buffer  x[N] normal
+// @buffer  y[N] out
+// @check   plain
+__global__ void scale(const float* x, float* y, float a, int N) { constexpr int TILE = 2; }
+
+// @launch grid=N block=1
+__global__ void plain(const float* from, float* to, float a) {}
+`;
+
+describe('findings', () => {
+  const found = (text: string) =>
+    launchFindings(unitOf(text)).map(({ line, column, endColumn, message }) => [
+      text.split('\n')[line - 1]!.slice(column - 1, endColumn - 1),
+      message,
+    ]);
+
+  test('a right comment, and a reference with only a launch, have none', () => expect(found(GOOD)).toEqual([]));
+
+  test('a comment that is there for the analysis alone need not be complete', () =>
+    expect(found('// @launch block=(32, 4)\n__global__ void k(float* x, int n) {}')).toEqual([]));
+
+  test.each([
+    ['TILE=4', 'TILE=4 STAGES=3', 'STAGES', 'no parameter or constant'],
+    ['grid=N/THREADS', 'grid=n/THREADS', 'n', 'Did you mean `N`?'],
+    [' a=2', '', '@size', 'The parameter `a` of `scale` has no value. Add `@size a=…`.'],
+    ['@check   plain', '@check   plian', 'plian', 'Did you mean `plain`?'],
+    ['@check   plain', '@check   scale', 'scale', 'its own reference'],
+    ['y[N] out', 'y[N] zeros', '@check', 'nothing to check'],
+    ['N=1024', 'N=1022', 'N % TILE == 0', 'does not support N=1022 TILE=4'],
+    ['N=1024', 'N=64', 'N/THREADS', 'is 0, and must be a whole number of at least 1'],
+    ['block=THREADS', 'block=THREADS cluster=3', '@launch', 'whole number of clusters'],
+    ['// @require', '// @kernel scael\n// @require', 'scael', 'Did you mean `scale`?'],
+  ])('%s as %s', (from, to, at, words) =>
+    expect(found(GOOD.replace(from, to))).toContainEqual([at, expect.stringContaining(words)]),
+  );
+
+  test('no prefix of a file throws', () => {
+    for (let length = 0; length < GOOD.length; length += 3)
+      expect(() => launchFindings(unitOf(GOOD.slice(0, length)))).not.toThrow();
+  });
+});
+
+describe('sizes', () => {
+  test('replace macros, constants and aliases where they are defined, and leave lines where they are', () => {
+    const text = `#define BM \\\n  64 // rows
+#ifdef FAST
+#endif
+#include "tiles.h"
+constexpr int BN = (8 + 8) * 2, BK{8};
+using T = float;
+__global__ void k(int N) { constexpr int A = 1, STAGES = BM / 2; const int row = N + DEPTH; }`;
+    const unit = unitOf(text, 'cuda', { headers: { 'tiles.h': 'constexpr int N = 1, DEPTH = 2;' } });
+    const sizes = { BM: 1n, BN: 2n, BK: 3n, STAGES: 4n, T: 'half', FAST: 1n, N: 5n, DEPTH: 6n, row: 7n };
+    const { edits, defines } = new Definitions(unit).rewrite(
+      [kernelEntries(unit).entries[0]!.declaration],
+      new Map(Object.entries(sizes)),
+    );
+    const rewritten = (path: string) =>
+      applyFixes(
+        unit.fileText(path),
+        path,
+        edits.map((edit) => ({ title: '', safe: true, edits: [edit] })),
+      ).text;
+    expect(rewritten('/kernel.cu')).toBe(
+      text
+        .replace('\\\n  64', '1 \\\n')
+        .replace('(8 + 8) * 2, BK{8}', '2, BK{3}')
+        .replace('float', 'half')
+        .replace('BM / 2', '4'),
+    );
+    expect(rewritten('/tiles.h')).toBe('constexpr int N = 1, DEPTH = 6;');
+    expect([...defines]).toEqual([['FAST', '1']]);
+  });
+
+  test('bind template parameters by name, after those that @kernel gives', () => {
+    const [entry] = kernelEntries(
+      unitOf('template <class T, int A, int B = A * 2, int C = 7> __global__ void k() {}'),
+    ).entries;
+    const instance = (name: string, sizes: object) =>
+      instanceOf(entry!, name, new Map(Object.entries(sizes)), { start: 0, end: 0 }).text;
+    expect(instance('k<Pair<int, S>>', { S: 1n, A: 3n })).toBe('k<Pair<int, 1>, 3>');
+    expect(instance('k', { T: 'half', A: 3n, C: 9n })).toBe('k<half, 3, 3 * 2, 9>');
+    expect(() => instance('k<int>', {})).toThrow('The template parameter `A` of `k` has no value');
+  });
+});
+
+describe('a missing comment is written', () => {
+  function draft(text: string, target = 'cuda', observed?: Observed) {
+    const unit = unitOf(text, target);
+    const { entries } = kernelEntries(unit);
+    const written = draftComment(entries[0]!, entries, new Definitions(unit), observed);
+    const lines = text.split('\n');
+    lines.splice(entries[0]!.at.line - 1, 0, written.text.trimEnd());
+    expect(launchFindings(unitOf(lines.join('\n'), target))).toEqual([]);
+    return written;
+  }
+
+  test('from the signature, the launch site and the accesses', () => {
+    const buffers = [
+      { name: 'a', read: true, written: false },
+      { name: 'b', read: true, written: false },
+      { name: 'c', read: true, written: true },
+    ];
+    const { text, snippet } = draft(
+      `template <int BM, class T>
+__global__ void gemm(T* a, T* b, float* c, int M, int N, int K, float beta) {}
+__global__ void gemm_naive(half* a, half* b, float* c, int M, int N, int K, float beta) {}
+void host(half* a, half* b, float* c, int m, int n, int k) {
+  constexpr int TILE = 64;
+  dim3 block(16, TILE / 4);
+  dim3 grid((n + TILE - 1) / TILE, m / block.x);
+  gemm<TILE, half><<<grid, block, 2 * TILE * sizeof(float)>>>(a, b, c, m, n, k, 0.5f);
+}`,
+      'cuda',
+      { block: [16, 16, 1], templateArguments: ['64', 'half'], shared: [], buffers },
+    );
+    expect(text).toBe(`// @size   BM=64 T=half M=1024 N=1024 K=1024 beta=0.5
+// @launch grid=(((N+BM)-1)/BM, M/16) block=(16, BM/4) shared=(2*BM)*sizeof(float)
+// @buffer a[M, K] normal
+// @buffer b[K, N] normal
+// @buffer c[M, N] inout normal
+// @flops  2*M*N*K
+// @check  gemm_naive
+`);
+    expect(snippet).toContain('BM=${1:64} T=${2:half}');
+  });
+
+  test('for Metal, without what the GPU fills in', () => {
+    const { text, snippet } = draft(
+      `struct Shape { uint n; };
+kernel void k(const device half* x [[buffer(0)]], device half* y [[buffer(1)]], constant Shape& shape [[buffer(2)]],
+              threadgroup float* tile [[threadgroup(0)]], uint i [[thread_position_in_grid]]) {}`,
+      'metal',
+    );
+    expect(text).toBe(`// @size   COUNT=1<<20
+// @launch threads=COUNT block=256 shared=16384
+// @buffer x[COUNT] normal
+// @buffer y[COUNT] out
+// @arg    shape = {}
+`);
+    expect(snippet).toContain('shape = ${9:{\\}}');
+  });
+});
