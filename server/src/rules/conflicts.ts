@@ -214,6 +214,9 @@ function explain(subject: Subject, { hazard }: Case): string {
     if (skipsCommit(subject, hazard)) {
       return `The wait counts on a commit that is skipped when there is nothing to fetch: move the commit out of its \`if\`, so that an empty group takes its place.`;
     }
+    if (first.operation.mechanism === 'mbarrier' && shortfall.cause !== 'loose' && !shortfall.neverRetired) {
+      return `Either this ${access} lacks a wait on the copy's mbarrier, or the stage was released for refilling before it.`;
+    }
     const alone = !needsPublishing(hazard);
     const where = alone
       ? `before this ${access}`

@@ -66,6 +66,7 @@ const MAX_INDIRECTIONS = 8;
 export class Outline {
   readonly functions: FunctionDeclaration[] = [];
   readonly instantiations: Instantiation[] = [];
+  readonly variables: VariableDeclaration[] = [];
   private readonly byPiece = new Map<Piece, FunctionDeclaration[]>();
   private readonly byName = new Map<string, Declaration[]>();
 
@@ -76,6 +77,7 @@ export class Outline {
   private add(declarations: readonly Declaration[]): void {
     for (const one of declarations) {
       if (one.kind === 'namespace' || one.kind === 'record') this.add(one.members ?? []);
+      if (one.kind === 'variable') this.variables.push(one);
       if (one.kind === 'instantiation') this.instantiations.push(one);
       else if (one.kind === 'function') {
         this.functions.push(one);

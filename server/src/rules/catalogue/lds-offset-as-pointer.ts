@@ -32,7 +32,10 @@ export const ldsOffsetAsPointer: Rule = {
       if (!placed) continue;
       yield placed.draft({
         message: `This pointer is a 32-bit LDS offset into \`${one.hazard.place}\`, so it addresses global memory near zero. Add the offset to a real pointer, or cast it to an \`address_space(3)\` pointer.`,
-        causes: [`offset ${placed.key}`],
+        causes: [
+          `offset ${placed.key}`,
+          `offset of ${subject.identify(one.trace.declaration.nameAt)} ${one.hazard.place}`,
+        ],
       });
     }
   },

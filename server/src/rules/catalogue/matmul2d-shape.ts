@@ -1,5 +1,6 @@
 import type { Fix, Severity } from '../../protocol/findings';
 import { editorOf, fixOf } from '../fixes/editor';
+import { nameOf } from '../outline';
 import type { Rule } from '../rule';
 import type { HazardOf, Subject } from '../subject';
 
@@ -41,6 +42,18 @@ export const matmul2dShape: Rule = {
     ],
   },
   *check(subject) {
+    for (const shape of constantShapes(subject)) {
+      for (const [part, message, severity] of faultsOf(shape)) {
+        const { at } = shape.site;
+        yield {
+          at: subject.unit.locate(at),
+          message,
+          severity,
+          causes: [`matmul ${part} ${subject.identify(at)}`],
+          fixes: () => (part === 'k' ? legalK(subject, shape) : []),
+        };
+      }
+    }
     for (const one of subject.seen('matmul-shape')) {
       const placed = subject.place(one, one.hazard.site, [one.hazard.site]);
       if (!placed) continue;
@@ -59,6 +72,20 @@ export const matmul2dShape: Rule = {
 };
 
 type Shape = HazardOf<'matmul-shape'>;
+
+/** Descriptors outside any function, which no trace runs. */
+function constantShapes(subject: Subject): Shape[] {
+  const { outline, unit } = subject;
+  return outline.variables.flatMap(({ at, name, type, value, args: direct }) => {
+    const call = value?.kind === 'call' ? value : undefined;
+    const args = nameOf(call?.callee ?? type) === 'matmul2d_descriptor' && (call?.args ?? direct);
+    if (!args || !subject.owns(at)) return [];
+    const [m, n, k] = args.map((argument) => outline.literal(argument));
+    const alone = new RegExp(`\\b${name}\\s*,[\\s\\w:]*execution_thread\\b`).test(unit.fileText(unit.path));
+    const site = { at: call?.at ?? at, step: undefined };
+    return [{ kind: 'matmul-shape', site, m, n, k, args, scope: alone ? 'thread' : 'simdgroups' }];
+  });
+}
 
 function* faultsOf({ m, n, k, scope }: Shape): Iterable<[part: 'k' | 'tile', message: string, severity: Severity]> {
   if (k === 0) {

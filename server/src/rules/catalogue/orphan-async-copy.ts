@@ -76,6 +76,9 @@ function unusedCopy(subject: Subject, one: Sighting<Orphan>): Draft[] {
   const metal = operation.mechanism === 'event';
   // No access met this copy, so a wait alone would still leave it unread.
   const lacks = metal && !outbound && one.hazard.lacks === 'wait' ? 'read' : one.hazard.lacks;
+  // A ring may run ahead of a short input and end with copies in flight, which is harmless but on Metal.
+  const waits = one.trace.waits.some(({ mechanism }) => mechanism === operation.mechanism);
+  if (!metal && lacks === 'wait' && waits && one.guesses.length) return [];
   const copy = `The \`${operation.name}\` ${outbound ? 'out of' : 'into'} \`${place}\`${iterationOf(operation.site)}`;
   const message = {
     commit: `${copy} is never committed, so no wait covers it. Follow it with ${commitFor(operation)}.`,

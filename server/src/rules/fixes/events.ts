@@ -38,9 +38,11 @@ function waitAfter(subject: Subject, { statement }: StatementStep, site: Site): 
   if (!event || call?.kind !== 'call' || !issues(call)) return undefined;
   const { functions } = subject.outline;
   const callee = functions.find((one) => nameOf(one) === nameOf(call.callee));
-  if (!callee) return nameOf(call.callee) === 'simdgroup_async_copy' ? `${event}.wait();` : undefined;
+  const returned = callee && subject.outline.underlying(callee.returns);
+  const future = returned ? nameOf(returned) === 'simdgroup_future' : nameOf(call.callee) === 'simdgroup_async_copy';
+  if (future) return `${event}.wait();`;
   const wait = functions.find(({ label }) => label?.value.includes('air.wait_simdgroup_events'));
-  const raw = subject.outline.underlying(callee.returns).kind === 'pointerType';
+  const raw = returned?.kind === 'pointerType';
   return wait && raw ? `${nameOf(wait)}(1, &${event});` : undefined;
 }
 
