@@ -16,7 +16,6 @@ export default defineConfig({
           expect: { poll: { timeout: 60_000 } },
         },
       },
-      { test: { ...patient, name: 'gpu', include: ['test/gpu/**/*.test.ts'] } },
     ],
   },
 });

@@ -101,5 +101,3 @@ export class Server {
     });
   }
 }
-
-export { withoutLinks as asText };

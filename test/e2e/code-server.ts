@@ -77,6 +77,7 @@ export function emptyExtension(publisher: string, name: string): Record<string, 
     engines: { vscode: '*' },
     main: './main.js',
     activationEvents: [],
+    capabilities: { untrustedWorkspaces: { supported: true } },
   };
   return { 'package.json': JSON.stringify(manifest), 'main.js': '' };
 }

@@ -47,7 +47,7 @@ describe('in a trusted window', () => {
     await shows(editor.page.locator('.view-line')).toMatch(/retires .*; 2 groups in flight/);
     await editor.lens('Run').waitFor();
     await expect.poll(async () => (await colourOf('@launch')) === (await colourOf('This kernel has'))).toBe(false);
-    expect(await colourOf(/^cp$/)).not.toBe(await colourOf('memory'));
+    expect(await colourOf('cp.async')).not.toBe(await colourOf('memory'));
   });
 
   test("a finding's link opens the rule's page", async () => {
@@ -149,6 +149,6 @@ describe('in an untrusted window with two roots, beside metal-analyzer', () => {
     await editor.open('two/sum.metal');
     await shows(editor.status()).toContain('Metal');
     await editor.page.keyboard.press('Control+Shift+O');
-    await shows(editor.page.locator('.quick-input-list')).toMatch(/No (matching )?editor symbols/);
+    await shows(editor.page.locator('.quick-input-list .monaco-list-row')).toMatch(/No (matching )?editor symbols/);
   });
 });

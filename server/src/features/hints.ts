@@ -7,7 +7,7 @@ import type { SharedArray, Trace, WaitSummary } from '../trace/report';
 import { keyOf } from './locations';
 import { spellCounts } from './manual';
 import { counted } from './markdown';
-import { statementOf } from './places';
+import { shortPlace, statementOf } from './places';
 
 export interface Hint {
   kind: 'wait' | 'shared';
@@ -28,11 +28,13 @@ const IN_FLIGHT: Record<Mechanism, string> = {
   event: 'operation',
 };
 
-export function spellBytes(bytes: number): string {
-  return bytes >= 1024 && bytes % 256 === 0 ? `${bytes / 1024} KB` : `${bytes.toLocaleString('en-US')} B`;
+function spellBytes(bytes: number): string {
+  // Rounded up, so that a total just over the limit does not look equal to it.
+  return bytes < 1024 ? `${bytes} B` : `${Math.ceil((bytes / 1024) * 100) / 100} KB`;
 }
 
-function waitLabel({ site, mechanism, retires, inFlight, counts }: WaitSummary, most: number): string {
+function waitLabel({ site, mechanism, retires: places, inFlight, counts }: WaitSummary, most: number): string {
+  const retires = [...new Set(places.map(shortPlace))];
   const more = retires.length > most ? ` and ${retires.length - most} more` : '';
   const retired = retires.length > 0 ? retires.slice(0, most).join(', ') + more : 'nothing';
   const left = inFlight > 0 ? counted(inFlight, IN_FLIGHT[mechanism]) : 'none';

@@ -21,7 +21,8 @@ export function pipelinesOf(
 }
 
 function pipelineOf(unit: Unit, trace: Trace, lines: string[]): Pipeline {
-  const places = new Set(trace.timeline.flatMap(({ place }) => place ?? []));
+  // What only waits name is a register, not a stage.
+  const places = new Set(trace.timeline.flatMap(({ kind, place }) => (kind === 'wait' ? [] : (place ?? []))));
   const stages = [...places].sort((a, b) => a.localeCompare(b, 'en', { numeric: true }));
   const passes: Pipeline['passes'] = [];
   const marks: PipelineMark[] = [];
@@ -31,7 +32,7 @@ function pipelineOf(unit: Unit, trace: Trace, lines: string[]): Pipeline {
   for (const { kind, site, place, pass, hazard } of trace.timeline) {
     const location = statementOf(unit, site);
     if (!location) continue;
-    const stage = place === undefined ? undefined : stages.indexOf(place);
+    const stage = place !== undefined && places.has(place) ? stages.indexOf(place) : undefined;
     // A run of reads, or of issues, is one moment; each wait and barrier is one of its own.
     const moment = `${pass} ${kind} ${kind === 'wait' || kind === 'barrier' ? keyOf(location) : ''}`;
     if (moment !== previous) slot++;

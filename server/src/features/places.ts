@@ -25,3 +25,10 @@ export function statementOf(unit: Unit, site: Site): Location | undefined {
   }
   return unit.pathOf(at) === unit.path ? unit.locate(at) : undefined;
 }
+
+/** An asm load's destination is named as its operand was written, which deep in a library is a long cast. */
+export function shortPlace(place: string): string {
+  if (/^[\w.+]+(?:\[\d+\])*$/.test(place)) return place;
+  const uncast = place.replace(/\w+_cast<[^(]*>|\([\w\s:]+\*\)/g, '');
+  return /[A-Za-z_][\w.]*/.exec(uncast)?.[0] ?? place;
+}

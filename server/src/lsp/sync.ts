@@ -9,8 +9,10 @@ import type { FileState } from './files';
 import type { Session } from './session';
 import { editorSettings } from './settings';
 
-const WATCHED =
-  '**/{*.{cu,cuh,hip,metal,h,hh,hpp,hxx,c,cc,cpp,cxx,inc,inl,def},wavelint.json,compile_commands.json,Makefile}';
+const WATCHED = [
+  '**/*.{cu,cuh,hip,metal,h,hh,hpp,hxx,c,cc,cpp,cxx,inc,inl,def}',
+  '**/{wavelint.json,compile_commands.json,Makefile}',
+];
 
 /** Returns what to do once the editor is ready for requests. */
 export function registerSync(session: Session): (capabilities: ClientCapabilities) => void {
@@ -83,7 +85,9 @@ export function registerSync(session: Session): (capabilities: ClientCapabilitie
       void connection.client.register(DidChangeConfigurationNotification.type, { section: 'wavelint' });
     }
     if (workspace?.didChangeWatchedFiles?.dynamicRegistration) {
-      void connection.client.register(DidChangeWatchedFilesNotification.type, { watchers: [{ globPattern: WATCHED }] });
+      void connection.client.register(DidChangeWatchedFilesNotification.type, {
+        watchers: WATCHED.map((globPattern) => ({ globPattern })),
+      });
     }
     if (!workspace?.workspaceFolders) return;
     connection.workspace.onDidChangeWorkspaceFolders(({ added, removed }) => {

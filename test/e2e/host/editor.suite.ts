@@ -68,9 +68,14 @@ describe('findings', () => {
   it('follows a wavelint.json that appears on disk', async () => {
     const document = await openFile('configured/a.cu', checkoutFile('examples/loose-wait.cu'));
     await diagnosticsOf(document);
-    await writeFile('configured/wavelint.json', '{ "rules": { "read-before-wait": "information" } }');
+
     const severity = () => vscode.languages.getDiagnostics(document.uri)[0]?.severity;
-    await until('the new severity', () => severity() === vscode.DiagnosticSeverity.Information);
+    await until('the new severity', async () => {
+      // The editor takes a moment to start watching a new folder, so the first write may go unseen.
+      await writeFile('configured/wavelint.json', '{ "rules": { "read-before-wait": "information" } }');
+      await new Promise((resume) => setTimeout(resume, 1000));
+      return severity() === vscode.DiagnosticSeverity.Information;
+    });
   });
 });
 

@@ -34,7 +34,7 @@ function passName(pass: Pass): string {
 
 function markButton({ kind, stage, slot, hazard, location, code }: PipelineMark, { stages }: Pipeline): HTMLElement {
   const button = element('button', `mark ${kind}${hazard ? ' hazard' : ''}`, KINDS[kind].symbol);
-  const subject = stage === undefined ? (kind === 'wait' ? ' that retires nothing' : '') : ` ${stages[stage]}`;
+  const subject = stage === undefined ? (kind === 'wait' ? ' that retires no stage' : '') : ` ${stages[stage]}`;
   button.title = `${hazard ? 'Hazard: ' : ''}${KINDS[kind].name}${subject}\nline ${location.line}: ${code}`;
   button.ariaLabel = button.title;
   button.onclick = () => editor.postMessage({ type: 'reveal', location });

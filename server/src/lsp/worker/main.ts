@@ -9,7 +9,7 @@ import type { Answers, Outcome, Task, ToWorker, WorkerData } from './messages';
 function answer(mirror: Mirror, task: Task, cancelled: () => boolean): Answers[Task['kind']] {
   const { workspace } = mirror;
   const { path } = task;
-  if (task.kind === 'settings') return workspace.read(path).settings;
+  if (task.kind === 'settings') return workspace.settingsOf(path).settings;
   if (task.kind === 'outline' || task.kind === 'definitions') {
     const { unit } = workspace.read(path);
     if (!unit) return [];
