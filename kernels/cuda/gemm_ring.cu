@@ -23,7 +23,6 @@ __global__ void __launch_bounds__(256, 2) gemm_ring(const float* A, const float*
   constexpr int BM = 128, BN = 128, BK = 8, STAGES = 3;
   constexpr int VEC = 16 / sizeof(float), TM = BM / 16, TN = BN / 16;
   static_assert(STAGES >= 2 && BK % VEC == 0 && BM % 16 == 0 && BN % (16 * VEC) == 0);
-  static_assert(BM * BK % (256 * VEC) == 0 && BK * BN % (256 * VEC) == 0, "every thread makes as many copies");
   if (blockDim.x != 256 || M % BM || N % BN || K % BK) __trap();
 
   struct __align__(16) Vector {
@@ -39,11 +38,13 @@ __global__ void __launch_bounds__(256, 2) gemm_ring(const float* A, const float*
     if (tile < tiles) {
       for (int first = 0; first < BM * BK; first += 256 * VEC) {
         const unsigned i = first + threadIdx.x * VEC;
-        copy_async_16(&As[tile % STAGES][i / BK][i % BK / VEC], &A[(m0 + i / BK) * K + k0 + i % BK]);
+        if (BM * BK % (256 * VEC) == 0 || i < BM * BK)
+          copy_async_16(&As[tile % STAGES][i / BK][i % BK / VEC], &A[(m0 + i / BK) * K + k0 + i % BK]);
       }
       for (int first = 0; first < BK * BN; first += 256 * VEC) {
         const unsigned i = first + threadIdx.x * VEC;
-        copy_async_16(&Bs[tile % STAGES][i / BN][i % BN / VEC], &B[(k0 + i / BN) * N + n0 + i % BN]);
+        if (BK * BN % (256 * VEC) == 0 || i < BK * BN)
+          copy_async_16(&Bs[tile % STAGES][i / BN][i % BN / VEC], &B[(k0 + i / BN) * N + n0 + i % BN]);
       }
     }
     // Commit past the last tile too. The wait counts groups, so without the empty ones it would stop short.

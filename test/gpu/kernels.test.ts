@@ -10,7 +10,7 @@ import { stagesFor } from '../../server/src/features/snippets/catalog';
 import { TARGETS } from '../../server/src/targets/architectures';
 import { hostProgram } from '../kernels/host-program';
 import { edgeSizes, sizesOf } from '../kernels/launches';
-import { insertedInFile, kernelAt, KERNELS, lastChoices, stageCounts } from '../kernels/shipped';
+import { insertedInFile, kernelAt, KERNELS, otherTile, stageCounts } from '../kernels/shipped';
 import { openBench } from '../run/bench';
 import { findGpu } from './harness';
 
@@ -82,10 +82,14 @@ for (const dialect of ['cuda', 'hip', 'metal']) {
       }
       if (!mainloop) continue;
 
-      test(`${path} passes with its other choices`, () => {
-        const other = insertedInFile(kernel, undefined, lastChoices);
-        return expectPassed(kernel, other, edges(other));
-      });
+      const halved = (stop, usual, choices) => (choices ? usual : otherTile(stop, usual, choices));
+      for (const [what, fill] of [
+        ['another tile', halved],
+        ['the other choices too', otherTile],
+      ]) {
+        const other = insertedInFile(kernel, undefined, fill);
+        test(`${path} passes with ${what}`, () => expectPassed(kernel, other, edges(other)));
+      }
       test(`${path} refuses a size that it does not support`, async () => {
         const N = sizesOf(text).BN ?? 128;
         const { code, stderr } = await run(kernel, text, { N: N + 16 });

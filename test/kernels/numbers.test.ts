@@ -3,7 +3,7 @@ import { evaluate } from '../../server/src/launch/evaluate';
 import { needTool } from '../support/tools';
 import { edgeSizes, kernelsIn, scopeWith, sizesOf } from './launches';
 import { runOnCpu } from './on-cpu';
-import { insertedInFile, kernelAt, KERNELS, lastChoices } from './shipped';
+import { insertedInFile, kernelAt, KERNELS, otherTile } from './shipped';
 
 const run = (context, text, sizes, flags?) => runOnCpu(needTool(context, 'clang++-22', 'clang++'), text, sizes, flags);
 const isRight = ({ error, missing }) => error < 1e-5 && missing === 0;
@@ -35,9 +35,7 @@ describe('on the CPU, under ThreadSanitizer', { timeout: 240_000 }, () => {
 
     if (!kernel.mainloop || kernel.mainloop.stages) continue;
     test(`${kernel.path} stays right with another tile and the other choices`, async (context) => {
-      const halveFirst = (stop, usual, choices) =>
-        stop === 1 && !choices ? usual / 2 : lastChoices(stop, usual, choices);
-      const text = insertedInFile(kernel, undefined, halveFirst);
+      const text = insertedInFile(kernel, undefined, otherTile);
       expect(sizesOf(text)).not.toEqual(sizesOf(kernel.text));
       await expectRight(context, text, edgeSizes(text, [3]));
     });

@@ -30,6 +30,10 @@ export function expand(snippet, fill = (_stop, usual, _choices) => usual) {
 
 export const lastChoices = (_stop, usual, choices) => choices?.at(-1) ?? usual;
 
+/** The other choices, and half of the first tile size. */
+export const otherTile = (stop, usual, choices) =>
+  stop === 1 && !choices ? usual / 2 : lastChoices(stop, usual, choices);
+
 export function applied(text, { offset, snippet, preamble }, fill?) {
   const inserted = text.slice(0, offset) + expand(snippet, fill) + text.slice(offset);
   return preamble ? inserted.slice(0, preamble.offset) + preamble.text + inserted.slice(preamble.offset) : inserted;
