@@ -28,7 +28,9 @@ test('compiling the unsaved buffer confirms the warning, fills the lens and link
   needClang(context);
   const { server, uri, shown, lenses } = await open({}, { trusted: true, settings: hip() });
   expect(shown()).toEqual(['untied-wait 2']);
-  expect(await server.request(COMPILE, { uri })).toMatchObject({ compiled: true, errors: 1 });
+  // The second request takes over from the first, and both get its answer.
+  const answers = await Promise.all([server.request(COMPILE, { uri }), server.request(COMPILE, { uri })]);
+  expect(answers).toMatchObject([{ compiled: true, errors: 1 }, { errors: 1 }]);
   expect(shown()).toEqual(['untied-wait 1']);
   expect((await lenses()).at(-1)).toMatch(/^\d+ VGPRs.*occupancy 8\/8.*EARLY USE/);
 

@@ -2,9 +2,11 @@
 import { readFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { afterEach, expect, test, vi } from 'vitest';
+import { compileAtRunTime } from '../../server/src/bench/metal-compile';
 import type { MetalRuntime } from '../../server/src/compile/backend';
 import { parseDiagnostics } from '../../server/src/compile/diagnostics';
 import { describeKernel } from '../../server/src/compile/kernels';
+import { CACHE, metalStandIn } from '../run/stand-ins';
 import { briefly, compileIn, projectOf, script } from './project';
 
 afterEach(() => vi.unstubAllEnvs());
@@ -86,4 +88,14 @@ test.each([
   expect(briefly(added)).toEqual(['tile.h:2 warning compiler']);
   expect(describeKernel(summary.kernels[0]!)).toBe('2 KB threadgroup memory · up to 896 threads');
   expect(summary.notes.join()).toContain(advice);
+});
+
+test('with only the Command Line Tools, the runner compiles', async (context) => {
+  const { env } = await metalStandIn(context);
+  for (const [name, value] of Object.entries({ ...env, WAVELINT_CACHE_DIR: CACHE })) vi.stubEnv(name, value);
+  const root = projectOf({ 'k.metal': KERNEL, 'tile.h': '' });
+  const compile = (header: string) =>
+    compileIn(root, 'k.metal', {}, { metalRuntime: compileAtRunTime, buffers: { 'tile.h': header } });
+  expect(briefly((await compile('\n#error unsaved')).added)).toEqual(['tile.h:2 error compiler']);
+  expect((await compile('')).summary).toMatchObject({ compiled: true, compiler: "Metal's run-time compiler" });
 });

@@ -44,6 +44,7 @@ function selectedLines({ selections }: vscode.TextEditor): LineRange[] {
 export class AssemblyView {
   private readonly shown = new Map<string, Shown>();
   private readonly texts = new Map<string, string>();
+  private readonly seen = new WeakSet<vscode.TextEditor>();
   private readonly changed = new vscode.EventEmitter<vscode.Uri>();
   private readonly lensesChanged = new vscode.EventEmitter<void>();
   private readonly linked = vscode.window.createTextEditorDecorationType({
@@ -70,6 +71,13 @@ export class AssemblyView {
         { onDidChangeCodeLenses: this.lensesChanged.event, provideCodeLenses: ({ uri }) => this.lensesOf(uri) },
       ),
       vscode.window.onDidChangeTextEditorSelection(({ textEditor }) => this.follow(textEditor)),
+      // A view whose tab comes to the front catches up with the source's selection.
+      vscode.window.onDidChangeActiveTextEditor((editor) => {
+        const source = editor && this.sourceOf(editor.document.uri);
+        if (!source || this.seen.has(editor)) return;
+        this.seen.add(editor);
+        if (editor.selection.active.line === 0) for (const one of editorsOf(source)) this.follow(one, true);
+      }),
       vscode.workspace.onDidChangeTextDocument(({ document }) => {
         if (this.viewsOf(document.uri).length) this.lensesChanged.fire();
       }),

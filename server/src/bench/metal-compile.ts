@@ -17,7 +17,8 @@ export const compileAtRunTime: MetalRuntime = async (source, build, kernels, sig
   const refusals: string[] = [];
   try {
     const { device } = await runner.ask<{ device: Device }>(asking, 'device', 0);
-    await runner.ask(asking, 'load', 'library', Buffer.from(metalOptions(build, device)), Buffer.from(source));
+    const options = Buffer.from(metalOptions(build, device));
+    const { log = '' } = await runner.ask<{ log?: string }>(asking, 'load', 'library', options, Buffer.from(source));
     for (const symbol of kernels.slice(0, MAX_PIPELINES)) {
       const words = ['kernel', 'kernel', 'library', Buffer.from(symbol), Buffer.alloc(0)];
       try {
@@ -30,7 +31,7 @@ export const compileAtRunTime: MetalRuntime = async (source, build, kernels, sig
         if (error.kind === 'Pipeline') refusals.push(`error: ${error.detail.split('\n')[0]} in '${symbol}'`);
       }
     }
-    return { compiled: !refusals.length, log: refusals.join('\n'), resources };
+    return { compiled: !refusals.length, log: [log, ...refusals].join('\n'), resources };
   } catch (error) {
     if (error instanceof GpuFault && error.kind === 'Compile') return { compiled: false, log: error.detail, resources };
     throw error;

@@ -10,6 +10,8 @@ export interface Verdicts {
   added: Finding[];
 }
 
+const ABOUT_REGISTERS = new Set(['untied-wait', 'asm-load-missing-wait', 'asm-missing-early-clobber']);
+
 /** A helper's own line is shared by all its callers, so only the outermost call tells one load from another. */
 function concerns(finding: Finding, { loads, touches }: Evidence): boolean {
   const named = (frame: Location | undefined) =>
@@ -30,8 +32,7 @@ export function verdictsOn(
   const revised = new Map<Finding, Finding>();
   const absorbed = new Set<Evidence>();
   for (const finding of linted) {
-    const untied = finding.rule === 'untied-wait';
-    if (!untied && !(finding.severity === 'error' && finding.rule.startsWith('asm-'))) continue;
+    if (!ABOUT_REGISTERS.has(finding.rule)) continue;
     const proofs = evidence.filter((one) => one.finding.severity === 'error' && concerns(finding, one));
     const [proof] = proofs;
     if (proof) {
@@ -41,7 +42,7 @@ export function verdictsOn(
       const related = [...finding.related, ...proof.finding.related.filter(({ message }) => message.includes('`'))];
       const message = `${finding.message} Confirmed with ${build}: ${proof.fact}.`;
       revised.set(finding, { ...finding, severity: 'error', message, related });
-    } else if (untied && finding.kernels.length) {
+    } else if (finding.rule === 'untied-wait' && finding.kernels.length) {
       const builds = finding.kernels.map((name) =>
         kernels.filter(({ sourceName }) => sourceName === name.replace(/<.*/, '')),
       );

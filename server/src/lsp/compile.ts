@@ -42,7 +42,11 @@ function lensesOf({ document, path, report }: OpenFile, { compilation, version }
           ? ''
           : `${kernel.name}: `;
     const request: KernelRequest = { uri: document.uri, line, kernels: [kernel.symbol] };
-    const start = { line: line - 1, character: 0 };
+    // Lenses are ordered by column, and Run and Compile should not move when this one appears.
+    const start = {
+      line: line - 1,
+      character: Math.max(...report.kernels.map((one) => (one.line === line ? one.endColumn - 1 : 0))),
+    };
     const title = `${stale ? 'Before the edit: ' : ''}${which}${describeKernel(kernel)}`;
     const command = compilation.listings.length ? 'wavelint.showAssembly' : 'wavelint.compile';
     return [{ range: { start, end: start }, command: { title, command, arguments: [request] } }];
@@ -52,7 +56,8 @@ function lensesOf({ document, path, report }: OpenFile, { compilation, version }
 export function registerCompile(context: ServerContext): void {
   const { connection, documents } = context;
   const stored = new Map<string, Stored>();
-  const running = new Map<string, AbortController>();
+  /** Each file's latest compile, which may be over. */
+  const running = new Map<string, { controller: AbortController; result: Promise<Compilation> }>();
 
   async function compile(uri: string, job: Partial<Job>, reuse = false): Promise<Compilation> {
     const version = documents.get(uri)?.version;
@@ -62,31 +67,34 @@ export function registerCompile(context: ServerContext): void {
     const last = stored.get(uri);
     if (reuse && last?.fingerprint === fingerprint && last.version === version) return last.compilation;
 
-    // A newer compile of the same file takes over.
-    running.get(uri)?.abort();
-    const controller = new AbortController();
-    running.set(uri, controller);
-    job.signal?.addEventListener('abort', () => controller.abort());
-    if (job.signal?.aborted) controller.abort();
     job.progress?.(`for ${build.target.name}`);
-    try {
-      const compilation = await compileFile(analysis, {
-        signal: controller.signal,
-        disassemble: true,
-        metalRuntime: compileAtRunTime,
-      });
-      const document = documents.get(uri);
-      if (document) stored.set(uri, { compilation, fingerprint, version });
-      // Findings for text that has since been edited would stand on the wrong lines.
-      if (document && document.version === version) {
-        context.setFindings(SOURCE, uri, [...compilation.added, ...compilation.revised.values()]);
-        void connection.sendNotification(COMPILED, { uri });
-      }
-      context.refreshLenses();
-      return compilation;
-    } finally {
-      if (running.get(uri) === controller) running.delete(uri);
+    running.get(uri)?.controller.abort();
+    const controller = new AbortController();
+    const signal = AbortSignal.any([controller.signal, job.signal ?? controller.signal]);
+    const result = compileFile(analysis, { signal, disassemble: true, metalRuntime: compileAtRunTime }).then(
+      (compilation) => publish(uri, { compilation, fingerprint, version }),
+      (error: unknown) => {
+        // A newer compile of the same file has taken over, and answers for both.
+        const newer = running.get(uri);
+        if (newer && newer.controller !== controller && !job.signal?.aborted) return newer.result;
+        throw error;
+      },
+    );
+    running.set(uri, { controller, result });
+    return result;
+  }
+
+  function publish(uri: string, result: Stored): Compilation {
+    const { compilation, version } = result;
+    const document = documents.get(uri);
+    if (document) stored.set(uri, result);
+    // Findings for text that has since been edited would stand on the wrong lines.
+    if (document && document.version === version) {
+      context.setFindings(SOURCE, uri, [...compilation.added, ...compilation.revised.values()]);
+      void connection.sendNotification(COMPILED, { uri });
     }
+    context.refreshLenses();
+    return compilation;
   }
 
   context.onJob(COMPILE, 'Compiling', async ({ uri }: { uri: string }, job) => (await compile(uri, job)).summary);
@@ -126,7 +134,8 @@ export function registerCompile(context: ServerContext): void {
     });
   });
   documents.onDidClose(({ document: { uri } }) => {
-    running.get(uri)?.abort();
+    running.get(uri)?.controller.abort();
+    running.delete(uri);
     stored.delete(uri);
   });
 }
