@@ -37,7 +37,9 @@ function waitLabel({ site, mechanism, retires: places, inFlight, counts }: WaitS
   const retires = [...new Set(places.map(shortPlace))];
   const more = retires.length > most ? ` and ${retires.length - most} more` : '';
   const retired = retires.length > 0 ? retires.slice(0, most).join(', ') + more : 'nothing';
-  const left = inFlight > 0 ? counted(inFlight, IN_FLIGHT[mechanism]) : 'none';
+  // How far a producer has run ahead is a matter of timing.
+  const bound = mechanism === 'mbarrier' ? 'up to ' : '';
+  const left = inFlight > 0 ? bound + counted(inFlight, IN_FLIGHT[mechanism]) : 'none';
   const spelled = /cnt\(\d+\)|s_wait_[a-z]+cnt \d/.test(textOf(site.at));
   return `${counts && !spelled ? `${spellCounts(counts)}: ` : ''}retires ${retired}; ${left} in flight`;
 }

@@ -16,7 +16,8 @@ export function statementOf(unit: Unit, site: Site): Location | undefined {
   let looped = false;
   for (let step = site.step; step; step = step.parent) {
     if (step.kind === 'statement' && since === undefined) [at, since] = [step.at, step.since];
-    else if (step.kind === 'pass') looped = true;
+    // A loop with no variable only spins on a wait.
+    else if (step.kind === 'pass') looped ||= step.label !== undefined;
     else if (step.kind === 'call') {
       const thin = !looped && (since ?? step.since) - step.since <= EVENTS_BEFORE_IN_A_WRAPPER;
       if (!thin && unit.pathOf(at) === unit.path) break;
