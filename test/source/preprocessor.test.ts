@@ -126,6 +126,8 @@ describe('agrees with clang on generated', () => {
       run: fc.array(tie('item'), { maxLength: 3 }).map((items) => items.join(' ')),
     })).run;
 
+  // Clang passes a space in or before an empty __VA_OPT__ on to the next token, which shows only once that is
+  // stringified in turn. The standard does not ask for it, so those two are written without spaces.
   test('macros', (context) => {
     const program = fc
       .tuple(
@@ -137,8 +139,8 @@ describe('agrees with clang on generated', () => {
           'p',
           '__VA_ARGS__',
           '#__VA_ARGS__',
-          '__VA_OPT__(p x)',
-          '#__VA_OPT__(p)',
+          '__VA_OPT__(p+x)',
+          '[#__VA_OPT__(p)]',
           'x ## __VA_OPT__(p)',
           '[x , ## __VA_ARGS__]',
         ),

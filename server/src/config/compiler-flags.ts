@@ -2,6 +2,15 @@ import { basename, resolve } from 'node:path';
 import { TARGETS } from '../targets/architectures';
 import type { SettingsInput } from './schema';
 
+/** Puts the words of each `@file` and `--options-file file` in its place. */
+export function withResponseFiles(words: readonly string[], read: (name: string) => string[]): string[] {
+  const naming = /^(?:--options-file|-optf)$/;
+  return words.flatMap((word, at) => {
+    const name = naming.test(words[at - 1] ?? '') ? word : /^(?:@|--options-file=)(.+)/.exec(word)?.[1];
+    return naming.test(word) ? [] : name ? read(name) : word;
+  });
+}
+
 /** What a compiler's command line says about how a file reads. Paths come out absolute. */
 export function readCompilerFlags(words: readonly string[], directory: string): SettingsInput {
   const includePaths: string[] = [];

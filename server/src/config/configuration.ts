@@ -1,7 +1,7 @@
-import { basename, dirname, join } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import type { SourceFile } from '../source/file';
-import { CompileCommands } from './compile-commands';
-import { readCompilerFlags } from './compiler-flags';
+import { CompileCommands, splitCommand, type CompileCommand } from './compile-commands';
+import { readCompilerFlags, withResponseFiles } from './compiler-flags';
 import { makefileFlags } from './makefile';
 import { PROJECT_FILE, readProjectFile, type Problem, type ProjectFile } from './project-file';
 import { settingsSchema, type SettingsInput } from './schema';
@@ -60,7 +60,7 @@ export class Configuration {
     if (named && !file) problems.push({ message: `"compileCommands" names ${named}, which does not exist.` });
     const database = file && cached(this.databases, file, () => new CompileCommands(file));
     problems.push(...(database?.problems ?? []));
-    const command = database?.commandFor(path);
+    const command = this.commandFor(path, database);
 
     const base = folders[0]!;
     if (command) layers.unshift({ input: readCompilerFlags(command.arguments, command.directory), base });
@@ -76,6 +76,13 @@ export class Configuration {
   /** The mistakes in one wavelint.json. */
   problemsOf(file: SourceFile): Problem[] {
     return this.project(file).problems;
+  }
+
+  private commandFor(path: string, database: CompileCommands | undefined): CompileCommand | undefined {
+    const command = database?.commandFor(path);
+    if (!command) return undefined;
+    const read = (name: string) => splitCommand(this.open(resolve(command.directory, name))?.text ?? '');
+    return { ...command, arguments: withResponseFiles(command.arguments, read) };
   }
 
   private project(file: SourceFile): ProjectFile {

@@ -22,20 +22,21 @@ export function makefileFlags(
   const recipes: string[] = [];
   let budget = LIMIT.characters;
 
-  function expand(text: string, depth = 0): string {
-    if (depth > LIMIT.depth || (budget -= text.length + 1) < 0) return '';
+  /** `outer` are the variables being expanded, any of which gives no text if it is met again. */
+  function expand(text: string, outer: readonly string[] = []): string {
+    if (outer.length > LIMIT.depth || (budget -= text.length + 1) < 0) return '';
     let result = '';
     for (let at = 0; at < text.length; at++) {
       const end = text[at] === '$' ? closingOf(text, at + 1) : -1;
       if (end < 0) result += text[at];
-      else result += reference(expand(text.slice(at + 2, (at = end)), depth + 1), depth);
+      else result += reference(expand(text.slice(at + 2, (at = end)), [...outer, '']), outer);
     }
     return result;
   }
 
-  function reference(inside: string, depth: number): string {
+  function reference(inside: string, outer: readonly string[]): string {
     const [name = '', ...words] = inside.trim().split(/\s+/);
-    if (!words.length) return expand(variables.get(name) ?? '', depth + 1);
+    if (!words.length) return outer.includes(name) ? '' : expand(variables.get(name) ?? '', [...outer, name]);
     if (name === 'strip') return words.join(' ');
     if (name === 'lastword') return words.at(-1)!;
     if (name === 'dir') return `${dirname(words[0]!)}/`;

@@ -20,5 +20,5 @@ export function commentAboveLine(file: SourceFile, line: number): { text: string
   const lines = text.slice(lineStarts[first - 1], lineStarts[line - 1]).trimEnd();
   const end = lineStarts[first - 1]! + lines.length;
   const comment = lines.trimStart();
-  return { text: comment, location: file.locateInText(end - comment.length, end) };
+  return { text: comment.replace(/\r(?!\n)/g, '\n'), location: file.locateInText(end - comment.length, end) };
 }

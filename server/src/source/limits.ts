@@ -2,7 +2,10 @@
 export const LIMITS = {
   fileBytes: 8 << 20,
   /** Characters of preprocessed text. */
-  unitSize: 16 << 20,
+  unitSize: 8 << 20,
+  /** Declarations outside classes and functions, and the characters of one of them. */
+  declarations: 50_000,
+  declarationSize: 2 << 20,
   includeDepth: 200,
   includes: 50_000,
   /** Tokens that macro expansion reads or makes. */

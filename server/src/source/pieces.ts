@@ -1,6 +1,6 @@
 /** Cuts preprocessed text into pieces, and parses only those that it has not seen. */
 import { lowerPiece } from './lower/piece';
-import { LIMITS, tooDeep } from './limits';
+import { LIMITS, LimitError, tooDeep } from './limits';
 import { outline, type Item, type Stretch } from './parse/outline';
 import type { Grammar } from './parse/tree';
 import type { Chunk } from './preprocess/chunk';
@@ -59,9 +59,7 @@ export class PieceCache {
     const used: Entry[] = [];
     const scopes = new Scopes();
     this.parses++;
-    for (let index = 0; index < chunks.length;) {
-      const stretch = this.stretchAt(chunks, index);
-      index += stretch.chunks.length;
+    for (const stretch of this.stretchesOf(chunks)) {
       let joined: string | undefined;
       const text = () => (joined ??= stretch.chunks.map((chunk) => chunk.text).join(''));
       for (const item of stretch.items) {
@@ -77,6 +75,18 @@ export class PieceCache {
     }
     this.evict(path, used);
     return { declarations: scopes.finish(), placements };
+  }
+
+  /** All are found before any is parsed, so that a unit past a limit is refused quickly. */
+  private stretchesOf(chunks: readonly Chunk[]): Stretch[] {
+    const stretches: Stretch[] = [];
+    let count = 0;
+    for (let index = 0; index < chunks.length; index += stretches.at(-1)!.chunks.length) {
+      stretches.push(this.stretchAt(chunks, index));
+      if ((count += stretches.at(-1)!.items.length) > LIMITS.declarations)
+        throw new LimitError(`it has more than ${LIMITS.declarations.toLocaleString('en-US')} declarations`);
+    }
+    return stretches;
   }
 
   private stretchAt(chunks: readonly Chunk[], first: number): Stretch {

@@ -82,6 +82,7 @@ export function matchAngles(tokens: Tokens, usage: Usage): Angles {
     while (angles <= LIMITS.nesting && stack.at(-1 - angles)?.kind === 'angle') angles++;
     const launch = inLaunch && last - first >= 2;
     const count = last - first + 1 - (launch ? 3 : 0);
+    if (Math.min(count, angles) > LIMITS.nesting) throw tooDeep('template arguments');
     if (count <= angles && count > 0) {
       const closed = stack.splice(-count);
       stack.push(closed[0]!);

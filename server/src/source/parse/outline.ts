@@ -1,6 +1,6 @@
 /** Finds where each declaration ends and where its function bodies are, without parsing. */
 import { Lexer } from '../lexer';
-import { LIMITS, tooDeep } from '../limits';
+import { LIMITS, LimitError, tooDeep } from '../limits';
 import type { Chunk } from '../preprocess/chunk';
 import { wordSet } from './usage';
 
@@ -87,6 +87,8 @@ class Outliner {
     }
     const bodies: Body[] = [];
     this.declaration(bodies, 0);
+    if (this.end - start > LIMITS.declarationSize)
+      throw new LimitError(`one declaration is larger than ${LIMITS.declarationSize >> 20} MB`);
     for (const body of bodies) {
       body.start -= start;
       body.end -= start;

@@ -109,7 +109,7 @@ export class Expander {
       to = Math.max(to, written.at(-1)!.to);
     }
     const done: (readonly Token[] | undefined)[] = [];
-    const expanded = (index: number) => (done[index] ??= this.shared.expandAll(args[index]!));
+    const expanded = (index: number) => (done[index] ??= this.shared.expandAll(args[index] ?? []));
     const tokens = substitute({ macro, args, from, to, expanded, spend: this.shared.spend });
     this.shared.spend(1);
     this.shared.active.add(macro.name);
@@ -143,7 +143,7 @@ function splitArguments({ parameters = [], variadic }: Macro, written: readonly 
     if (token.text === ',' && depth === 1 && !(variadic && args.length === parameters.length)) args.push([]);
     else args.at(-1)!.push(token);
   }
-  if (variadic && args.length === parameters.length - 1) args.push([]);
+  const short = variadic && args.length === parameters.length - 1;
   const none = !parameters.length && args.length === 1 && !args[0]!.length;
-  return depth === 0 && (none || args.length === parameters.length) ? args : undefined;
+  return depth === 0 && (none || short || args.length === parameters.length) ? args : undefined;
 }

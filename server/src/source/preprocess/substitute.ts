@@ -4,6 +4,7 @@ import type { Macro, Token } from './macros';
 /** One use of a macro. */
 export interface Call {
   readonly macro: Macro;
+  /** Without the variadic one, if the call leaves it out. */
   readonly args: readonly (readonly Token[])[];
   /** Where the use stands in the file. */
   readonly from: number;
@@ -54,13 +55,14 @@ function substituteIn(call: Call, body: readonly Token[]): Token[] {
       run = call.expanded(rest).length ? substituteIn(call, body.slice(index + 2, close)) : [];
       index = close;
     } else if (parameter < 0) run = [copy(token, token.space, call)];
-    else run = quoted || paste || body[index + 1]?.text === '##' ? call.args[parameter]! : call.expanded(parameter);
+    else
+      run = quoted || paste || body[index + 1]?.text === '##' ? (call.args[parameter] ?? []) : call.expanded(parameter);
     if (quoted) run = [madeToken(stringify(run), 'string', call)];
-    call.spend(run.length + (quoted ? run[0]!.text.length >> 3 : 0));
+    call.spend(run.length + (quoted ? run[0]!.text.length : 0));
 
-    // GNU's `, ## __VA_ARGS__` drops the comma when nothing follows it, and otherwise pastes nothing.
+    // GNU's `, ## __VA_ARGS__` drops the comma when the call leaves that argument out, and otherwise pastes nothing.
     if (paste && !quoted && parameter >= 0 && parameter === rest && body[index - 2]?.text === ',') {
-      if (!run.length) result.pop();
+      if (!call.args[rest] || (!run.length && rest === 0)) result.pop();
       for (const argument of run) result.push(argument);
       paste = false;
       continue;
@@ -92,7 +94,7 @@ function glue(left: Token, right: Token, call: Call): Token[] {
   if (right.text === '') return [left];
   if (left.text === '') return [copy(right, left.space, right)];
   const lexer = new Lexer(left.text + right.text);
-  call.spend(lexer.source.length >> 3);
+  call.spend(lexer.source.length >> 2);
   lexer.next();
   const whole = lexer.start === 0 && lexer.end === lexer.source.length;
   return whole ? [madeToken(lexer.source, lexer.kind, call, left.space)] : [left, copy(right, false, right)];

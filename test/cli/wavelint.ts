@@ -1,0 +1,10 @@
+import { spawnSync } from 'node:child_process';
+import { join } from 'node:path';
+import { shippedFile } from '../../server/src/shipped';
+
+/** Runs the built command line in a folder. */
+export function wavelint(cwd: string, ...args: string[]) {
+  const cli = join(process.env.WAVELINT_DIST ?? shippedFile('dist'), 'cli.js');
+  const { status, stdout, stderr } = spawnSync(process.execPath, [cli, ...args], { cwd, encoding: 'utf8' });
+  return { status, stdout, stderr };
+}
