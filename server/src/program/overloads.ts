@@ -12,7 +12,6 @@ import {
   isDependent,
   keyOf,
   pointerTo,
-  type PointerType,
   type Type,
   UNKNOWN_TYPE,
   VOID,
@@ -171,7 +170,10 @@ export class Overloads {
     if (actuals.length > slots.length) return Infinity;
     return slots.reduce((sum, slot, index) => {
       const actual = actuals[index];
-      return sum + (actual ? conversionCost(actual, slot.type) : slot.default ? 0 : Infinity);
+      return (
+        sum +
+        (actual ? spaceCost(actual, slot.type) + conversionCost(actual.type, slot.type) : slot.default ? 0 : Infinity)
+      );
     }, 0);
   }
 }
@@ -181,16 +183,17 @@ function rankOf({ template, parameters }: FunctionDeclaration): number {
   return template?.parameters.length ? specificity(patterns, template) : template ? 1000 : 1001;
 }
 
-function spacesDiffer(wanted: PointerType, space: string | undefined): boolean {
-  const normal = (name: string): string => (name === 'constant' ? 'device' : name);
-  return wanted.space !== undefined && space !== undefined && normal(wanted.space) !== normal(space);
+/** Constants are traced as private values, so only threadgroup memory is told apart for certain. */
+function spaceCost({ type, space }: Actual, wanted: Type): number {
+  const pointee = wanted.kind === 'reference' && type.kind === 'pointer' ? wanted.to : wanted;
+  const asked = pointee.kind === 'pointer' || pointee.kind === 'reference' ? pointee.space : undefined;
+  if (!asked || !space || asked === space) return 0;
+  return asked === 'threadgroup' || space === 'threadgroup' ? Infinity : CONVERSION_COST;
 }
 
-function conversionCost({ type: from, space }: Actual, wanted: Type): number {
-  if (wanted.kind === 'reference' && spacesDiffer(wanted, from.kind === 'pointer' ? undefined : space)) return Infinity;
+function conversionCost(from: Type, wanted: Type): number {
   const to = wanted.kind === 'reference' ? wanted.to : wanted;
   if (to.kind === 'pointer' && (from.kind === 'pointer' || from.kind === 'array')) {
-    if (spacesDiffer(to, space)) return Infinity;
     const pointee = from.kind === 'array' ? from.of : from.to;
     if (pointee === to.to) return 0;
     const lenient = to.to === VOID || pointee === VOID || pointee.kind === 'opaque' || to.to.kind === 'opaque';

@@ -234,7 +234,7 @@ export class Resolver implements Semantics {
   }
 }
 
-function asExpression(node: TypeNode): Exclude<TemplateArgument, TypeNode> | undefined {
+export function asExpression(node: TypeNode): Exclude<TemplateArgument, TypeNode> | undefined {
   const { at } = node;
   if (node.kind === 'namedType') return { kind: 'name', at, name: node.name };
   if (node.kind === 'arrayType' && plainId(nameIn(node.of)) && node.length) {

@@ -21,8 +21,12 @@ export interface Async extends Operation {
   gate?: { address: Address; bytes: number | undefined };
   /** Of a load of registers: the variable. */
   place?: string;
-  /** Something read or tied the register. */
+  /** Something read the register. */
   consumed?: boolean;
+  /** The time of the last asm statement that had the register as an operand, and so kept it from other use. */
+  heldUntil?: number;
+  /** How many events came before its issue. */
+  after?: number;
   /** Its address came from the load before it. */
   dependent?: boolean;
   /** How many accesses the compiler had issued before it; they count too, but may be moved. */
@@ -99,7 +103,8 @@ export interface UseEvent extends Happening {
   kind: 'use';
   pending: Pending;
   place: string;
-  how: 'used' | 'copied' | 'overwritten';
+  /** `joined`: tied inside a branch, where the compiler may copy it ahead of the tie to merge the arms. */
+  how: 'used' | 'copied' | 'overwritten' | 'joined';
   /** The compiler is free to move it above a wait. */
   movable: boolean;
 }

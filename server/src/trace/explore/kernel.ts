@@ -55,6 +55,9 @@ export function exploreKernel(program: Program, setup: Setup, budget: Budget, ca
   const others = variations.all.map(({ run }) => run);
   const reasons = new Set([main, ...others].flatMap(({ machine }) => [...machine.reasons]));
   if (main.stopped) reasons.add(main.stopped);
+  const explained = [...witnesses.values()].some(({ hazard }) => hazard.kind === 'out-of-bounds');
+  if (main.ledger.misfit.outOfBounds && !explained)
+    reasons.add('no sampled block and inputs keep it within its shared memory');
   if (unreached[0])
     reasons.add(`a barrier, wait or copy under \`${textOf(unreached[0].at).replace(/\s+/g, ' ')}\` was not reached`);
   if (guessed.length && main.machine.events.length)
@@ -107,7 +110,13 @@ function confirmed(runner: Runner, { runs, certain, oneWave }: Fit): Map<string,
     const sized = hazard.kind === 'unwritten' || hazard.kind === 'out-of-bounds';
     if (
       elsewhere.some((other) => !other.has(key)) ||
-      (sized && !certain && (runs.length < 2 || misfit > 4 || (oneWave && !oneWave.witnesses.has(key))))
+      (sized &&
+        !certain &&
+        (runs.length < 2 ||
+          misfit > 4 ||
+          main.machine.usesHighDimension ||
+          main.machine.coverage.decided.size > 0 ||
+          (oneWave && !oneWave.witnesses.has(key))))
     )
       witnesses.delete(key);
     else if (!certain && (sized || misfit > 1 || (oneWave && !oneWave.witnesses.has(key)))) {

@@ -14,6 +14,8 @@ import { argumentsFor, externalObject } from './parameters';
 /** Steps that may still be spent. Work is capped in steps, and never in time, so that results repeat. */
 export interface Budget {
   left: number;
+  /** Only the main run of a kernel may spend these. */
+  reserve: number;
 }
 
 /** Arithmetic on this many lanes costs about one step. */
@@ -47,6 +49,7 @@ export class Run {
 
 export class Runner {
   private readonly blocks = new Map<string, Block>();
+  private readonly runs = new Map<string, Run>();
   dynamicBytes: number | undefined;
 
   constructor(
@@ -57,7 +60,19 @@ export class Runner {
     private readonly cancelled: () => boolean,
   ) {}
 
+  /** Whether there are steps to spare for runs beyond the main one. */
+  get mayExplore(): boolean {
+    return this.budget.left > this.budget.reserve;
+  }
+
   run(shape: Shape, sample: Sample): Run {
+    const key = `${shape.join()} ${sample.key}`;
+    let run = this.runs.get(key);
+    if (!run) this.runs.set(key, (run = this.start(shape, sample)));
+    return run;
+  }
+
+  private start(shape: Shape, sample: Sample): Run {
     const { program, instance, budget } = this;
     let block = this.blocks.get(shape.join());
     if (!block) this.blocks.set(shape.join(), (block = new Block(shape, program.unit.target.waveSize)));

@@ -42,13 +42,12 @@ function axesOf(block: Operand | undefined): Stated['axes'] {
   return block?.type.kind === 'int' ? [known(block) || undefined, 1, 1] : undefined;
 }
 
-/** Up to `count` items, spread from the first to the last. */
+/** Up to `count` items: the middle one, which is the most typical, and then the rest spread from first to last. */
 function spread<T>(items: readonly T[], count: number): T[] {
-  if (items.length <= count) return [...items];
-  return Array.from(
-    { length: count },
-    (_, index) => items[Math.round((index * (items.length - 1)) / Math.max(1, count - 1))]!,
+  const others = Array.from({ length: count }, (_, index) =>
+    Math.round((index * (items.length - 1)) / Math.max(1, count - 2)),
   );
+  return [...new Set([items.length >> 1, ...others])].slice(0, count).flatMap((index) => items[index] ?? []);
 }
 
 export class Setups {

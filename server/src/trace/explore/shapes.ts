@@ -69,12 +69,16 @@ export function fitShape(runner: Runner, stated: Stated, sample: Sample): Fit {
   const { usesHighDimension, events } = first.machine;
   const alarmed = (run: Run): boolean => run.ledger.witnesses.size > 0;
   const bounded = stated.limit !== undefined && !stated.axes;
-  if (!events.length || (bounded && !usesHighDimension && !first.ledger.misfit.outOfBounds))
+  if (
+    !events.some((event) => event.kind !== 'access' || event.storage.space === 'shared' || !event.writes) ||
+    (bounded && !usesHighDimension && !first.ledger.misfit.outOfBounds)
+  )
     return { runs: [first], certain: bounded };
 
+  if (!misfitOf(first) && !alarmed(first) && first.machine.shared.length) return { runs: [first], certain: false };
   let best: Run[] = [];
   for (const shape of candidates(stated, usesHighDimension, wave)) {
-    if (best.length && runner.budget.left <= 0) break;
+    if (best.length && !runner.mayExplore) break;
     const run = shape.join() === likeliest.join() ? first : runFitted(runner, shape, first.machine.sample, 1);
     const lead = best[0] ? misfitOf(best[0]) - misfitOf(run) : 1;
     if (lead > 0) best = [run];
@@ -82,7 +86,7 @@ export function fitShape(runner: Runner, stated: Stated, sample: Sample): Fit {
     if (misfitOf(best[0]!) === 0 && (!best.every(alarmed) || best.length >= MAX_CONFIRMATIONS)) break;
   }
   const [chosen = first] = best;
-  if (!alarmed(chosen) || stated.axes || runner.budget.left <= 0)
+  if (!alarmed(chosen) || stated.axes || !runner.mayExplore)
     return { runs: best.length ? best : [first], certain: false };
   const oneWave = runFitted(runner, [wave, 1, 1], chosen.machine.sample, 1);
   // A race can pass for a read of unwritten memory, so that alone does not speak for one wave.

@@ -24,7 +24,8 @@ export interface TraceOptions {
   cache?: TraceCache;
 }
 
-const STEPS = { kernel: 1_500_000, alone: 60_000, file: 20_000_000 };
+/** A kernel's main run may take all its steps; other shapes, inputs and instantiations only the first `exploring`. */
+const STEPS = { kernel: 1_500_000, exploring: 500_000, alone: 40_000, file: 6_000_000 };
 const INSTANTIATIONS = { typing: 1, full: 3 };
 
 export function traceUnit(unit: Unit, { depth, cancelled, cache }: TraceOptions): Trace[] {
@@ -49,7 +50,7 @@ export function traceUnit(unit: Unit, { depth, cancelled, cache }: TraceOptions)
     let entry: Entry | undefined = cache?.get(declaration, key);
     if (!entry) {
       if (cancelled()) throw new Cancelled();
-      const budget = { left: allowed };
+      const budget = { left: allowed, reserve: Math.max(0, allowed - STEPS.exploring) };
       const found = allowed > 0 ? explore(budget) : [];
       const reason = allowed > 0 ? 'it could not be instantiated' : "the file's step limit was reached";
       const own =
@@ -74,7 +75,7 @@ export function traceUnit(unit: Unit, { depth, cancelled, cache }: TraceOptions)
       );
       const found: Explored[] = [];
       for (const setup of setups.list(INSTANTIATIONS[depth])) {
-        if (found.length && budget.left < STEPS.kernel / 2) break;
+        if (found.length && budget.left < budget.reserve + STEPS.exploring / 2) break;
         const explored = exploreKernel(program, setup, budget, cancelled);
         if (!setup.guessed.length) found.push(explored);
         else if (!found[0] || explored.misfit < found[0].misfit) found[0] = explored;

@@ -1,9 +1,10 @@
 /** Further runs of a kernel: with a short input, with a partial block, and into the arms that were not yet reached. */
+import { compute, INT64 } from '../../source/integers';
 import type { Expression } from '../../source/syntax';
 import { textOf } from '../../source/unit';
 import { Effect } from '../../targets/builtin-effects';
 import type { Hazard } from '../hazards';
-import type { Miss, Sample } from '../interpret/sample';
+import type { Comparison, Miss, Sample } from '../interpret/sample';
 import type { Run, Runner } from './run';
 import { misfitOf } from './shapes';
 import { forTiles, runFitted } from './sizes';
@@ -61,7 +62,7 @@ export class Variations {
   /** Fewer tiles than stages is where a prologue goes wrong. */
   shortInput(): void {
     const values = forTiles(this.main, 1, Effect.ASYNC);
-    if (!values.size || this.runner.budget.left <= 0) return;
+    if (!values.size || !this.runner.mayExplore) return;
     const run = this.run(this.main.machine.sample.with({ values }));
     if (!run.ledger.misfit.unwritten || this.main.ledger.misfit.unwritten)
       this.keep(run, describeValues(values), ofOrder);
@@ -76,7 +77,7 @@ export class Variations {
     const tiled = [...coverage.loops.values()].some(({ effects }) => effects & Effect.SYNC);
     const sizes = coverage.exits.flatMap(({ inputs }) => inputs.filter(({ role }) => role === 'size'));
     const [size] = sizes;
-    if (!size || tiled || sizes.some((other) => other !== size) || misfitOf(this.main) || this.runner.budget.left <= 0)
+    if (!size || tiled || sizes.some((other) => other !== size) || misfitOf(this.main) || !this.runner.mayExplore)
       return;
     const values: [string, number][] = [[size.name, (block.size >> 1) + 1]];
     this.keep(
@@ -95,7 +96,7 @@ export class Variations {
     for (const { miss, from, guesses } of this.misses) {
       const { sample } = from.machine;
       const text = `\`${textOf(miss.test.at).replace(/\s+/g, ' ')}\` being ${miss.want}`;
-      const open = (): boolean => !this.reached(miss) && this.runner.budget.left > 0;
+      const open = (): boolean => !this.reached(miss) && this.runner.mayExplore;
       if (miss.decision !== undefined) {
         const negated = miss.decision.startsWith('!');
         const decision: [string, boolean] = [miss.decision.slice(Number(negated)), miss.want !== negated];
@@ -115,25 +116,35 @@ export class Variations {
   }
 }
 
-/** Changes of inputs that may turn a condition: all of its flags, or one size moved to where a comparison turns. */
+/** The nearest value of one side at which a comparison turns. */
+function turningPoint({ operator, left, right }: Comparison, side: 'left' | 'right'): number | undefined {
+  const holds = (a: number, b: number): unknown => compute(operator, a, b, INT64);
+  const other = side === 'left' ? right : left;
+  const turned = (own: number): boolean =>
+    holds(left, right) !== (side === 'left' ? holds(own, right) : holds(left, own));
+  return Number.isSafeInteger(left + right) ? [other, other + 1, other - 1].find(turned) : undefined;
+}
+
+/** Changes of inputs that may turn a condition: its flags, or one size moved to where a comparison turns. */
 function trialsFor({ inputs, comparisons }: Miss, sample: Sample): [string, number][][] {
   const flags = inputs.filter(({ role }) => role === 'flag' || role === 'pointer');
   const trials = flags.map((flag): [string, number][] => [[flag.name, 1 - sample.valueOf(flag)]]);
-  if (flags.length > 1) trials.unshift(trials.flat());
-  for (const { left, right, leftTaint, rightTaint } of comparisons.length ? comparisons.toReversed() : []) {
-    for (const [taint, own, other] of [
-      [rightTaint, right, left],
-      [leftTaint, left, right],
-    ] as const) {
-      const input = taint.inputs.find((one) => !flags.includes(one) && one.role !== 'block') ?? taint.inputs[0];
-      if (!input || flags.includes(input)) continue;
+  if (flags.length > 2) trials.unshift(trials.flat());
+  for (const comparison of comparisons.toReversed()) {
+    for (const side of ['right', 'left'] as const) {
+      const sizes = comparison[`${side}Taint`].inputs.filter((one) => !flags.includes(one));
+      const input = sizes.find(({ role }) => role !== 'block') ?? sizes[0];
+      const wanted = input && turningPoint(comparison, side);
+      if (!input || wanted === undefined) continue;
+      // The side may follow the input step for step, or be the input clamped to a tile.
       const value = sample.valueOf(input);
-      // Equal sides are parted by the least step; unequal ones are brought level, or just past.
-      const moved = own === other ? [value + 1] : [value + other - own + Math.sign(other - own), value + other - own];
-      for (const one of moved) if (one >= 0) trials.push([[input.name, one]]);
+      const moved = [value + wanted - comparison[side], wanted];
+      if (comparison[side] > 0 && comparison[side] < value / 2) moved.reverse();
+      for (const one of new Set(moved)) if (one >= 0) trials.push([[input.name, one]]);
     }
   }
-  if (!comparisons.length)
+  if (!comparisons.length) {
     for (const input of inputs) if (!flags.includes(input)) trials.push([[input.name, sample.valueOf(input) ? 0 : 1]]);
-  return trials.slice(0, MAX_TRIALS);
+  }
+  return trials.slice(0, MAX_TRIALS + Math.min(flags.length, 1));
 }

@@ -136,6 +136,16 @@ export function under(m: Machine, mask: Mask, known: boolean, run: () => void): 
   return after;
 }
 
+/** Host code runs every arm to see its launches, and then goes on as if it had taken the last. */
+export function undoing(m: Machine, run: () => void): void {
+  if (m.mode !== 'host') return run();
+  const outer = m.undo;
+  const own: typeof outer = (m.undo = []);
+  run();
+  for (const [storage, offset, value] of own.reverse()) storage.set(offset, value);
+  m.undo = outer;
+}
+
 /** Runs both arms of an `if`, and leaves the mask at the threads that go on. */
 export function fork(m: Machine, { yes, no, known }: Condition, runYes: () => void, runNo: () => void): void {
   const { mask, jumps, live } = m;
@@ -144,7 +154,7 @@ export function fork(m: Machine, { yes, no, known }: Condition, runYes: () => vo
     return;
   }
   const { broken, continued } = jumps;
-  const leftYes = under(m, yes, false, runYes).count < yes.count;
+  const leftYes = under(m, yes, false, () => undoing(m, runYes)).count < yes.count;
   const leftNo = under(m, no, false, runNo).count < no.count;
   // Nobody can be said to have jumped, unless both arms do; what follows is then run as doubtful.
   if (leftYes && leftNo) m.mask = Mask.NONE;

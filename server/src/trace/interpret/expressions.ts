@@ -165,6 +165,7 @@ function noteDivision(m: Machine, expression: Of<'binary'>, operator: '%' | '/',
   )
     return;
   if (right.type.kind === 'float' || (right.kind === 'int' && right.form === 'power')) return;
+  if (expression.right.kind === 'binary' && expression.right.operator === '<<') return;
   const { marks } = taintOf(right);
   const divisor = expression.right;
   const pinned = (): boolean => [...namesIn(divisor)].some((name) => m.powersOfTwo.has(name));
@@ -234,7 +235,6 @@ function conditional(m: Machine, { test, yes, no, at }: Of<'conditional'>): Oper
     const { type } = operate(m, '+', unknown(a.type), unknown(b.type), at);
     [a, b] = [convert(m, a, type, at), convert(m, b, type, at)];
   }
-  if (m.mode === 'host' && !found.known) return a.kind === 'unknown' ? b : a;
   return withTaint(found.known ? blend(m, found.yes, a, b) : either(a, b, varies(found.value)), found.taint);
 }
 

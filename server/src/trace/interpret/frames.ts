@@ -114,7 +114,7 @@ export function runReturn(m: Machine, expression: Expression | undefined, at: Sp
     } else {
       const value = type ? m.coerce(operand, type, at) : m.read(operand, at);
       const earlier = frame.result && m.read(frame.result, at);
-      if (earlier && frame.doubtful) frame.result = m.mode === 'host' ? earlier : either(value, earlier, true);
+      if (earlier && frame.doubtful) frame.result = either(value, earlier, true);
       else frame.result = earlier ? blend(m, m.mask, value, earlier) : value;
       frame.doubtful ||= m.maybe > 0;
     }

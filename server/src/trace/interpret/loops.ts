@@ -21,6 +21,8 @@ const GUESSED_PASSES = { plain: 2, synchronising: 4 };
 const QUIET_PASSES = { sampled: 4, fixed: 64 };
 /** Longer loops are cut while probing, and fast-forwarded otherwise. */
 const LONG = { plain: 16, synchronising: 10 };
+/** Skipping passes would change how many operations a wait counter has seen, which matters up to this many. */
+const COUNTER_DEPTH = 64;
 const MAX_PERIOD = 12;
 const OVERDUE_PASS = 3;
 const RUNAWAY_PASS = 40;
@@ -65,7 +67,9 @@ export function runLoop(m: Machine, loop: Loop): void {
       (pass + remaining > LONG[kind] || (sampled && pass > RUNAWAY_PASS && !(remaining < Infinity)));
     cut = long && sampled && m.sample.probing;
     if (cut) break;
-    if (long) fastForward(m, (history ??= []), remaining);
+    const counting = m.target.family && effects & Effect.ASYNC && !(effects & Effect.BARRIER);
+    if (long && (sampled || pass + remaining > (counting ? COUNTER_DEPTH : LONG.plain)))
+      fastForward(m, (history ??= []), remaining);
     jumps.overdue = pass >= OVERDUE_PASS && !(remaining < Infinity);
 
     const before = [m.activity, m.untaken, m.journal.length] as const;
@@ -76,6 +80,10 @@ export function runLoop(m: Machine, loop: Loop): void {
     jumps.continued = Mask.NONE;
     if (loop.step && m.mask.count) m.evaluate(loop.step);
 
+    if (m.mode === 'host' && m.program.effects.of(loop.body) & Effect.MEMORY) {
+      for (const storage of m.journal.slice(journalStart)) forget(storage);
+      break;
+    }
     if (m.mode === 'constant') continue;
     quiet = m.activity === before[0] ? quiet + 1 : 0;
     const changes = m.untaken > before[1] || m.journal.length > before[2];

@@ -76,6 +76,8 @@ export abstract class Machine {
   maybe = 0;
   /** Some threads may have jumped away under a condition that is not known. */
   thinned = false;
+  /** How many events came before the innermost `if` whose condition the compiler cannot know. */
+  branchSince = 0;
   steps = 0;
   private nextPoll = 0;
 
@@ -87,6 +89,8 @@ export abstract class Machine {
   readonly entered = new Set<FunctionDeclaration>();
   readonly launches: Launch[] = [];
   cases: Launch['cases'] = [];
+  /** In host code, the known values that the running arm has overwritten. */
+  undo: [Storage, number, Value][] | undefined;
   /** Functions that host code names without calling, as it does a kernel that it launches through a pointer. */
   readonly mentioned: Pick<Callable, 'overloads' | 'explicit'>[] = [];
   /** A `static_assert` failed, so the template arguments cannot be real. */

@@ -97,7 +97,7 @@ function gather(m: Machine, { storage, offset, type }: Place): Value {
 export function store(m: Machine, to: Place, value: Value, at: Span): void {
   const { storage, offset, type } = to;
   if (storage.space !== 'private') {
-    use(m, value, at, false);
+    if (storage.space !== 'null') use(m, value, at, false);
     const same = value.kind === 'int' ? value.num : value.kind === 'unknown' ? value.literal : undefined;
     return touch(m, to, true, at, { value: same ?? (varies(value) ? undefined : 'uniform') });
   }
@@ -143,6 +143,8 @@ function storeCell(m: Machine, storage: Storage, offset: number, value: Value, a
   const pending = value.kind === 'unknown' ? value.pending : undefined;
   const partial = m.mask.count < storage.threads && m.mask.count < m.live;
   const doubtful = storage.serial <= m.maybe && m.mode !== 'host';
+  const overwritten = m.undo && storage.get(offset);
+  if (overwritten?.kind === 'int') m.undo?.push([storage, offset, overwritten]);
   if (storage.loaded || partial || doubtful) {
     const old = storage.get(offset);
     if (
@@ -208,7 +210,7 @@ export function touch(m: Machine, where: Place, writes: boolean, at: Span, detai
   if (storage.space === 'global') {
     if (writes) storage.writtenAt = m.steps;
     else storage.read = true;
-    if (!storage.writtenAt || offset === undefined) return;
+    if (!storage.writtenAt || offset === undefined || where.taint.marks & Mark.STRIDED) return;
   } else if (!m.mask.knows(offset)) {
     if (writes) m.emit({ kind: 'scatter', site: m.site(at), mask: m.mask, storage });
     else storage.read = true;

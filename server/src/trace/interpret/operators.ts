@@ -15,9 +15,12 @@ import {
   type Value,
   varies,
 } from '../values/values';
+import { Mark, Taint } from '../values/taint';
 import { convert, elementsOf, numOf, plus, times, vectorFrom } from './conversions';
 import type { Machine } from './machine';
 import { use } from './pending';
+
+const STRIDED = Taint.of(Mark.STRIDED);
 
 export function operate(m: Machine, operator: IntegerOperator, left: Value, right: Value, at: Span): Value {
   if (left.kind === 'int' && right.kind === 'int') return onIntegers(m, operator, left, right);
@@ -57,12 +60,19 @@ function resultType(operator: IntegerOperator, left: Type, right: Type): Type {
 function onIntegers(m: Machine, operator: IntegerOperator, left: Int, right: Int): Value {
   const width = commonWidth(operator, left.type, right.type);
   const num = computeNum(operator, left.num, right.num, width);
-  const taint = left.taint.join(right.taint);
+  let taint = left.taint.join(right.taint);
+  if (
+    operator === '*' &&
+    typeof num === 'object' &&
+    (typeof left.num === 'object' ? right : left).taint.inputs.length
+  ) {
+    taint = taint.join(STRIDED);
+  }
   if (isComparison(operator)) {
     if (m.comparisons) {
       const thread = m.mask.threads[0] ?? 0;
       const [a, b] = [Number(laneOf(left.num, thread)), Number(laneOf(right.num, thread))];
-      m.comparisons.push({ left: a, right: b, leftTaint: left.taint, rightTaint: right.taint });
+      m.comparisons.push({ operator, left: a, right: b, leftTaint: left.taint, rightTaint: right.taint });
     }
     return num === undefined ? unknown(BOOL, true, taint) : int(num, BOOL, taint);
   }

@@ -1,5 +1,7 @@
 /** What the explorer chooses for one run, and what the run tells it about the choices that it did not make. */
+import type { Comparison as Comparator } from '../../source/integers';
 import type { Expression, Statement } from '../../source/syntax';
+import { textOf } from '../../source/unit';
 import { type Input, Mark, Taint } from '../values/taint';
 
 /** Sizes start as a multiple of any usual tile; the explorer then fits those that bound a loop. */
@@ -40,6 +42,17 @@ export class Sample {
     return this.values.get(name) ?? DEFAULTS[role];
   }
 
+  /** Equal for samples that give the same run. */
+  get key(): string {
+    const forced = [...this.forced].map(([{ at }, way]) => [textOf(at), at.start, way]);
+    return JSON.stringify([
+      [...this.values].sort(([a], [b]) => (a < b ? -1 : 1)),
+      [...this.decisions],
+      forced,
+      this.probing,
+    ]);
+  }
+
   with(change: {
     values?: Iterable<[string, number]>;
     decision?: [string, boolean];
@@ -58,6 +71,7 @@ export class Sample {
 
 /** For one thread. */
 export interface Comparison {
+  operator: Comparator;
   left: number;
   right: number;
   leftTaint: Taint;

@@ -6,8 +6,9 @@ import type { Statement } from '../../source/syntax';
 import { Effect } from '../../targets/builtin-effects';
 import { runAsm } from '../intrinsics/asm';
 import { Mask } from '../values/masks';
+import { Mark } from '../values/taint';
 import { type Operand, unknown } from '../values/values';
-import { type Arm, condition, fork, settle, under } from './branches';
+import { type Arm, condition, fork, settle, under, undoing } from './branches';
 import { call } from './calls';
 import { numOf } from './conversions';
 import { runReturn } from './frames';
@@ -110,12 +111,15 @@ function runIf(m: Machine, statement: Of<'if'>): void {
     const arm = found.yes.count ? yes : no;
     return arm && execute(m, arm);
   }
+  const { branchSince } = m;
+  if (!statement.constexpr && found.taint.marks & (Mark.RUN_TIME | Mark.LANE)) m.branchSince = m.events.length;
   fork(
     m,
     settle(m, test, found, ...armsOf(m, statement)),
     () => execute(m, yes),
     () => no && execute(m, no),
   );
+  m.branchSince = branchSince;
 }
 
 function runSwitch(m: Machine, { init, test, cases }: Of<'switch'>): void {
@@ -144,7 +148,8 @@ function runSwitch(m: Machine, { init, test, cases }: Of<'switch'>): void {
     const running = certain ? falling.join(entering, entry) : entering.count ? entering : falling;
     const pinned = m.mode === 'host' && !certain && label && test.kind === 'name' ? numOf(m.value(label)) : undefined;
     m.cases = typeof pinned === 'number' && test.kind === 'name' ? [...around, [lastId(test.name), pinned]] : around;
-    falling = under(m, running, certain, () => body.forEach((statement) => execute(m, statement)));
+    const run = (): void => body.forEach((statement) => execute(m, statement));
+    falling = under(m, running, certain, certain || index === cases.length - 1 ? run : () => undoing(m, run));
   }
   m.cases = around;
   const passedBy = cases.some(({ value: label }) => !label) ? Mask.NONE : unmatched;

@@ -11,7 +11,8 @@ import { plus, times } from '../interpret/conversions';
 import type { Machine } from '../interpret/machine';
 import { laneValue } from '../interpret/names';
 import { operate } from '../interpret/operators';
-import { pendingIn, use } from '../interpret/pending';
+import { touch } from '../interpret/memory';
+import { use } from '../interpret/pending';
 import { int, unknown, type Value } from '../values/values';
 import {
   accessShared,
@@ -123,7 +124,9 @@ function memory(
     inOrder: kind === 'lds',
     copy: lds && (lds.writes ? 'in' : 'out'),
     place: id === undefined || !variable ? undefined : textOf(variable.value.at),
-    dependent: addresses.some((one) => one?.kind === 'unknown' && pendingIn(one).length > 0),
+    dependent: addresses.some(
+      (one) => one?.kind === 'unknown' || (one?.kind === 'pointer' && one.offset === undefined),
+    ),
   });
   if (destination !== undefined && id === undefined && texts[destination] !== 'm0') {
     m.reasons.add('an asm load names its registers by number, which only the assembly check follows');
@@ -138,6 +141,9 @@ function memory(
     const detail = { operation, bytes: bytes || 4, atomic: access === 'atomic' };
     for (const offset of effect.offsets ?? [0])
       accessShared(m, addressed(addresses[0], offset), access !== 'read', at, detail);
+  } else if (where && access === 'write' && addresses.length && /^(?:global|flat)_/.test(mnemonic)) {
+    const offset = constantOf(modifiers.get('offset') ?? '0', (name) => numberOf(m, operands.peek(name)));
+    touch(m, { ...where, offset: plus(where.offset, offset) }, true, at, { operation, bytes });
   }
 }
 

@@ -1,4 +1,5 @@
 /** Metal's barriers, its async copies (known by their AIR labels, whatever they are called), and matmul descriptors. */
+import { namesIn } from '../../program/mentions';
 import { extentOf, pointerTo, UNKNOWN_TYPE, VOID } from '../../program/types';
 import type { Async } from '../events';
 import { elementsOf, numOf, times } from '../interpret/conversions';
@@ -84,7 +85,9 @@ const descriptor: Intrinsic = (m, call) => {
   const [rows, columns, depth] = [...valuesOf(m, call), int(-1)].map((value) => numberOf(m, value));
   const k = depth !== undefined && DYNAMIC_EXTENTS.includes(depth) ? 'dynamic' : depth;
   const site = m.site(call.at);
-  m.observe({ kind: 'matmul-shape', site, m: rows, n: columns, k, args: call.node.args, scope: 'simdgroups' });
+  const body = m.frame.instance?.declaration.body;
+  const scope = body && namesIn(body).has('execution_thread') ? 'thread' : 'simdgroups';
+  m.observe({ kind: 'matmul-shape', site, m: rows, n: columns, k, args: call.node.args, scope });
   return unknown(UNKNOWN_TYPE, false);
 };
 

@@ -82,21 +82,27 @@ export class AsmOperands {
     for (const { place, value, operand, loading } of this.slots) {
       if (!place) continue;
       const ties = loading !== undefined || statement.volatile;
-      store(m, place, ties ? this.tied(value, !loading, new Map()) : value, operand.value.at);
+      store(m, place, ties ? this.tied(value, new Map()) : value, operand.value.at);
     }
   }
 
-  private tied(value: Value, consumes: boolean, made: Map<Pending, Pending>): Value {
+  private tied(value: Value, made: Map<Pending, Pending>): Value {
     if (value.kind === 'aggregate') {
       return {
         ...value,
-        cells: new Map([...value.cells].map(([offset, cell]) => [offset, this.tied(cell, consumes, made)])),
+        cells: new Map([...value.cells].map(([offset, cell]) => [offset, this.tied(cell, made)])),
       };
     }
     if (value.kind !== 'unknown' || !value.pending) return value;
     const old = value.pending;
-    if (consumes) old.operation.consumed = true;
-    if (!made.has(old)) made.set(old, { ...old, tiedAt: this.m.events.length });
+    const { m } = this;
+    if (!made.has(old)) {
+      if (old.operation.uses && (old.operation.after ?? 0) < m.branchSince) {
+        use(m, { ...value, pending: { ...old, tiedAt: m.branchSince } }, this.statement.at, true, 'joined');
+      }
+      old.operation.heldUntil = m.events.length;
+      made.set(old, { ...old, tiedAt: m.events.length });
+    }
     return { ...value, pending: made.get(old) };
   }
 }

@@ -157,6 +157,12 @@ export class Flights {
     return { ...base, cause: 'loose', wait, count: own.event.count, needed: commits - group };
   }
 
+  /** The largest count that would cover an operation on all its counters now. */
+  youngerThan(flight: Flight, wave: number): number {
+    const claims = this.counters[wave]?.claims.filter(({ operation }) => operation === flight) ?? [];
+    return claims.length ? Math.min(...claims.map(({ younger }) => younger)) : 0;
+  }
+
   private retire(flight: Flight, thread: number, time: number): boolean {
     if (flight.retiredAt[thread] !== -1) return false;
     flight.retiredAt[thread] = time;

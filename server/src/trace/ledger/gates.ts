@@ -28,7 +28,8 @@ interface Gate {
   gathering?: Clock;
   finished?: Clock;
   /** The latest announcement of bytes, to whose phase the announcer's next copies belong. */
-  announced?: { phase: number; thread: number; site: Site };
+  announced?: { phase: number; thread: number };
+  expectedAt?: Site;
   copiedIn: number;
   readonly arrivedIn: Map<number, number>;
 }
@@ -86,7 +87,8 @@ export class GateLedger {
       this.requireInit(gate, event.site, part);
       if (event.bytes !== undefined) {
         gate.bytes += total(event.bytes);
-        gate.announced = gate.copiedIn === gate.phases ? undefined : { phase: gate.phases, thread, site: event.site };
+        gate.announced = gate.copiedIn === gate.phases ? undefined : { phase: gate.phases, thread };
+        gate.expectedAt = event.site;
       }
       for (const flight of event.action === 'copies' ? flights.pendingOf('cp.async') : []) {
         if (part.threads.some((one) => flight.retiredAt[one] === -1))
@@ -147,12 +149,19 @@ export class GateLedger {
     return blocked;
   }
 
+  /** Whether a wait is held up by bytes alone, which is then the cause of any other wait that never ends. */
+  miscounted(event: Event | undefined, mask: Mask): boolean {
+    return (
+      event?.kind === 'gate' && this.each(event.address, mask).some(([gate]) => gate.bytes !== 0 && !gate.uncounted)
+    );
+  }
+
   stalled(event: GateEvent, mask: Mask): void {
     for (const [gate, part] of this.each(event.address, mask)) {
       if (!gate.init) continue;
-      if (!gate.pending && gate.bytes) {
+      if (gate.bytes && !gate.uncounted && (!gate.pending || gate.bytes < 0)) {
         const detail = `${Math.abs(gate.bytes)} ${gate.bytes > 0 ? 'more' : 'fewer'} bytes are expected than are copied`;
-        return this.fault(gate, event.site, 'byte-count', detail, gate.announced?.site);
+        return this.fault(gate, gate.expectedAt ?? event.site, 'byte-count', detail, event.site);
       }
       const parity =
         event.count === undefined ? '' : `it waits on parity ${laneOf(event.count, part.threads[0] ?? 0)}, but `;

@@ -107,6 +107,7 @@ function judgeCopies(state: LedgerState, certain: boolean): void {
   const committed = sites(
     (flight) => flight.group ?? flight.gate ?? !['cp.async', 'bulk', 'wgmma'].includes(flight.operation.mechanism),
   );
+  const copies = new Set<unknown>(all.map(({ operation }) => operation).filter(({ copy }) => copy));
   const blamed = new Set<unknown>();
   for (const { hazard } of witnesses.values()) {
     const operation =
@@ -114,7 +115,8 @@ function judgeCopies(state: LedgerState, certain: boolean): void {
     if (!operation || !('shortfall' in hazard) || !hazard.shortfall) continue;
     blamed.add(operation.site.at);
     hazard.shortfall.neverCommitted = !committed.has(operation.site.at);
-    hazard.shortfall.neverRetired = !retired.has(operation.site.at);
+    hazard.shortfall.neverRetired =
+      !retired.has(operation.site.at) && (hazard.kind === 'register' || copies.has(operation));
   }
   if (!certain) return;
   const accesses = firstAccesses(events);

@@ -1,4 +1,5 @@
 /** Checks each access against the earlier ones to the same bytes. */
+import type { Dialect } from '../../protocol/findings';
 import { type AccessEvent, sameValue } from '../events';
 import type { Access, Conflict } from '../hazards';
 import type { Step } from '../sites';
@@ -17,11 +18,11 @@ export class MemoryLedger {
   private horizon = 0;
   /** The earlier events that the present one has already been reported against. */
   private readonly reported = new Set<number>();
-  private readonly lockstep: boolean;
+  private readonly dialect: Dialect;
 
   constructor(private readonly state: LedgerState) {
     this.shadows = shadowsFor(state.events);
-    this.lockstep = state.target.dialect === 'hip';
+    this.dialect = state.target.dialect;
   }
 
   forget(time: number): void {
@@ -36,6 +37,12 @@ export class MemoryLedger {
   access(event: AccessEvent, mask: Mask, time: number): void {
     const shadow = this.shadows.get(event.storage);
     if (!shadow) return;
+    // The first atomic would hide from the others what came before it, so all look before any is recorded.
+    if (event.atomic && event.writes) this.visit(shadow, event, mask, time, false);
+    this.visit(shadow, event, mask, time, true);
+  }
+
+  private visit(shadow: Shadow, event: AccessEvent, mask: Mask, time: number, records: boolean): void {
     if (this.reported.size) this.reported.clear();
     const { cells, shift, start } = shadow;
     const { offset, bytes, writes, storage } = event;
@@ -63,6 +70,7 @@ export class MemoryLedger {
         if (writeTime && (writeTime !== lastTime || cells[cell + 1] !== lastThread) && (shared || !writes)) {
           this.check((lastTime = writeTime), (lastThread = cells[cell + 1]!), event, time, thread, at);
         }
+        if (!records) continue;
         if (writes) {
           for (let read = cell + 2; shared && read < cell + CELL && cells[read]; read += 2) {
             const repeat =
@@ -142,8 +150,11 @@ export class MemoryLedger {
       if (time <= 0) return 'in-flight';
       if (time <= this.horizon) return undefined;
     }
-    const together =
-      sameWave && (this.lockstep || first.collective || second.collective || (first.volatile && second.volatile));
+    // Apple's SIMD-groups run in step, so only what one lane stores for another needs their barrier.
+    const inStep = this.dialect === 'hip' || (this.dialect === 'metal' && second.writes);
+    // A wave-wide instruction brings the lanes together, but on CUDA it does not order their stores.
+    const converged = (first.collective || second.collective) && (this.dialect !== 'cuda' || second.writes);
+    const together = sameWave && (inStep || converged || (first.volatile && second.volatile));
     if (!together && !clocks.orders(Plane.EXECUTION, earlier, time, later)) {
       if (sameWave) return 'no-wave-barrier';
       if (!this.orderedThrough(earlier, block.waveSize, () => time, later)) return 'no-barrier';
@@ -181,7 +192,10 @@ export class MemoryLedger {
   ): void {
     const { state } = this;
     if (state.blind && (earlier !== later || first.operation?.gate || gap !== 'in-flight')) return;
-    if (gap !== 'no-wave-barrier') this.reported.add(time);
+    // A thread that meets its own copy says less than one that meets another's, so that is looked for next.
+    const mark = earlier === later || gap === 'no-wave-barrier' ? -time - 1 : time;
+    if (this.reported.has(mark)) return;
+    this.reported.add(mark);
     state.involved.add(now);
     const key = `conflict ${gap} ${siteKey(first.site)} ${siteKey(second.site)}`;
     const flight = first.operation && state.flights.all.get(first.operation);
@@ -222,7 +236,7 @@ export class MemoryLedger {
 
   private outOfBounds(event: AccessEvent, thread: number, offset: number): void {
     const { site, storage, bytes, writes } = event;
-    if (event.maybe || event.open || this.reported.has(-1)) return;
+    if (event.maybe || event.open || this.state.blind || this.reported.has(-1)) return;
     this.reported.add(-1);
     this.state.misfit.outOfBounds = true;
     if (event.sampled || !storage.at || storage.size === undefined) return;

@@ -31,7 +31,9 @@ export class RegisterLedger {
       if (!retiredAt || wave === checked) continue;
       checked = wave;
       if (retiredAt < 0) {
+        if (how === 'joined') return;
         const shortfall = state.flights.shortfall(flight, thread);
+        if (shortfall.cause === 'no-wait') shortfall.needed = state.flights.youngerThan(flight, wave);
         const key = `register ${how} ${siteKey(operation.site)} ${siteKey(site)}`;
         state.involved.add(time);
         return state.report(
@@ -41,9 +43,10 @@ export class RegisterLedger {
         );
       }
       const wait = state.events[retiredAt - 1];
-      const loose = movable && operation.uses && retiredAt > tiedAt && retiredAt > this.scheduled[wave]!;
+      const loose =
+        movable && operation.uses && retiredAt > tiedAt && (how === 'joined' || retiredAt > this.scheduled[wave]!);
       if (loose && wait?.kind === 'wait') {
-        return state.report(`untied ${siteKey(wait.site)}`, {
+        return state.report(`untied ${siteKey(wait.site)} ${siteKey(operation.site)} ${place.split(/\W/)[0]}`, {
           kind: 'untied',
           operation,
           place,
@@ -57,12 +60,12 @@ export class RegisterLedger {
   /** Finds loads whose result nothing ever used, and loads that were waited for one by one. */
   finish(complete: boolean): void {
     const loads = [...this.state.flights.all.values()].filter(({ operation }) => operation.uses && operation.place);
-    const used = new Set(
-      loads.filter(({ operation }) => operation.consumed).map(({ operation }) => siteKey(operation.site)),
-    );
+    const safe = ({ operation, retiredAt, outstanding }: Flight): boolean =>
+      operation.consumed ?? (!outstanding && retiredAt.every((time) => time <= (operation.heldUntil ?? 0)));
+    const used = new Set(loads.filter(safe).map(({ operation }) => siteKey(operation.site)));
     for (const flight of complete ? loads : []) {
       const { operation } = flight;
-      const key = operation.consumed ? '' : siteKey(operation.site);
+      const key = safe(flight) ? '' : siteKey(operation.site);
       if (!key || used.has(key)) continue;
       const shortfall = { cause: 'no-wait', neverCommitted: false, neverRetired: flight.outstanding > 0 } as const;
       const hazard = { operation, place: operation.place ?? '', site: operation.site, shortfall };

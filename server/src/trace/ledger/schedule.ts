@@ -41,7 +41,8 @@ export class Schedule {
   run(complete: boolean): boolean {
     for (let cursor; (cursor = this.earliest() ?? this.openBarrier(complete));) this.advance(cursor);
     const stuck = [...this.atGate, ...[...this.named.values()].flatMap(({ waiting }) => waiting)];
-    const [first] = stuck.sort((a, b) => a.next - b.next);
+    const miscounted = ({ mask, next }: Cursor): number => Number(this.gates.miscounted(this.state.events[next], mask));
+    const [first] = stuck.sort((a, b) => miscounted(b) - miscounted(a) || a.next - b.next);
     if (first && complete && !this.state.blind) this.deadlock(first);
     return !first;
   }

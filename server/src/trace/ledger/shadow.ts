@@ -64,11 +64,11 @@ export function shadowsFor(events: readonly Event[]): Map<Storage, Shadow> {
 }
 
 /**
- * A tensor map hides the size of its copies. Each is taken to reach up to the next copy or mbarrier in the same
+ * A tensor map hides the size of its copies. Each one into shared memory is taken to reach up to the next copy or mbarrier in the same
  * storage, and no further than the bytes that any mbarrier expects.
  */
 function widenOpenCopies(storage: Storage, accesses: readonly AccessEvent[], events: readonly Event[]): void {
-  const open = accesses.filter((access) => access.open);
+  const open = accesses.filter((access) => access.open && access.writes);
   if (!open.length) return;
   const startOf = ({ offset, mask }: Pick<AccessEvent, 'offset' | 'mask'>): number =>
     Number(laneOf(offset, mask.threads[0] ?? 0));
@@ -89,7 +89,7 @@ function widenOpenCopies(storage: Storage, accesses: readonly AccessEvent[], eve
     gaps.set(key, Math.min(gaps.get(key) ?? Infinity, gapAfter(startOf(access))));
   }
   for (const access of open) {
-    const bytes = Math.min(gaps.get(siteKey(access.site)) ?? Infinity, access.writes && expected ? expected : Infinity);
-    if (Number.isFinite(bytes) && (access.writes || storage.size !== undefined)) access.bytes = bytes;
+    const bytes = Math.min(gaps.get(siteKey(access.site)) ?? Infinity, expected || Infinity);
+    if (Number.isFinite(bytes)) access.bytes = bytes;
   }
 }

@@ -67,9 +67,14 @@ export class LedgerState {
   /** Keeps the first witness of each fault. */
   report(key: string, hazard: Hazard, guesses: string[] = []): void {
     const known = this.witnesses.get(key);
-    if (!known || (known.guesses.length && !guesses.length)) this.witnesses.set(key, { hazard, guesses });
-    else if ('shortfall' in known.hazard && 'shortfall' in hazard) {
-      const [kept, other] = [known.hazard.shortfall, hazard.shortfall];
+    const between = (one: Hazard): boolean => one.kind === 'conflict' && one.first.thread !== one.second.thread;
+    const better =
+      !known || (known.guesses.length ? !guesses.length : !guesses.length && between(hazard) && !between(known.hazard));
+    if (better) this.witnesses.set(key, { hazard, guesses });
+    if (known && 'shortfall' in known.hazard && 'shortfall' in hazard) {
+      const [kept, other] = better
+        ? [hazard.shortfall, known.hazard.shortfall]
+        : [known.hazard.shortfall, hazard.shortfall];
       if (kept?.needed !== undefined && kept.wait?.at === other?.wait?.at) {
         kept.needed = Math.min(kept.needed, other?.needed ?? kept.needed);
       }

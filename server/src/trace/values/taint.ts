@@ -14,6 +14,8 @@ export const Mark = {
   HIGH_DIMENSION: 32,
   /** A variable that has been assigned to, so a loop's next pass may see another value. */
   CHANGING: 64,
+  /** A thread's id times an input, so that sampled strides decide which threads meet. */
+  STRIDED: 128,
 } as const;
 
 /** A scalar that the host chooses, and that the explorer samples. */
