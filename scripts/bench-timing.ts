@@ -27,35 +27,31 @@ const stream = (work: number, room = Math.floor(work * 1.04)) => ({
   ...{ kernel: 'stream', work, symbol: `_Z6streamILi${work}EEvPK6float4PS0_` },
   ...{ blocks: Math.ceil(room / 256), floats: 4 * room },
 });
-const CASES = [chain(900), stream(1_000_000), chain(20_000), chain(200_000), chain(1_500_000)];
+const CASES = [chain(100), stream(1_000_000), chain(2000), chain(190_000), chain(20_000)];
 
 const output = (command: string, ...args: string[]) =>
   execFileSync(command, args, { encoding: 'utf8', maxBuffer: 1 << 26 });
 const spread = (values: number[]) =>
   `${((100 * (Math.max(...values) - Math.min(...values))) / median(values)).toFixed(2)}%`;
 
-function ours({ kernel, work }: (typeof CASES)[number]): RunReport[] {
-  const args = [
-    '--kernel',
-    kernel,
-    '--set',
-    `WORK=${work}`,
-    '--against',
-    kernel,
-    '--against',
-    `${kernel}<${(work * 103) / 100}>`,
-  ];
-  return Array.from(
-    { length: REPEATS },
-    () => JSON.parse(output(process.execPath, CLI, 'run', FILE, ...args, '--format', 'json')).runs[0] as RunReport,
-  );
+function ours({ kernel, work }: (typeof CASES)[number]): { alone: RunReport[]; compared: RunReport[] } {
+  const args = ['run', FILE, '--kernel', kernel, '--set', `WORK=${work}`, '--format', 'json'];
+  const repeat = (length: number, ...more: string[]) =>
+    Array.from(
+      { length },
+      () => (JSON.parse(output(process.execPath, CLI, ...args, ...more)) as { runs: RunReport[] }).runs,
+    ).flat();
+  return {
+    alone: repeat(REPEATS / 2),
+    compared: repeat(REPEATS, '--against', kernel, '--against', `${kernel}<${(work * 103) / 100}>`),
+  };
 }
 
-function theirs(folder: string, architecture: string): { doBench: number[]; cupti: number; ncu: number }[] {
+function theirs(folder: string): { doBench: number[]; cupti: number; ncu: number }[] {
   const [source, cubin] = [join(folder, 'all.cu'), join(folder, 'all.cubin')];
   const uses = CASES.map(({ kernel, work }, i) => `__device__ auto use${i} = &${kernel}<${work}>;\n`);
   writeFileSync(source, readFileSync(FILE, 'utf8') + uses.join(''));
-  output('nvcc', '-cubin', `-arch=${architecture}`, source, '-o', cubin);
+  output('nvcc', '-cubin', '-arch=native', source, '-o', cubin);
   const script = (mode: string) => [
     shippedFile('scripts/timing/baseline.py'),
     mode,
@@ -88,15 +84,13 @@ async function clickSeconds(elements: number): Promise<number[]> {
   const server = await startServer({ trusted: true, extension: true });
   const uri = await server.open(shippedFile('kernels/cuda/saxpy.cu'));
   const seconds: number[] = [];
+  const request = { uri, line: 0, kernels: ['saxpy'], set: [`n=${elements}`] };
+  // The first run of all builds the runner.
+  await server.request(RUN, request);
   for (let edit = 0; edit < 5; edit++) {
     server.edit(uri, '__global__', `/* edit ${edit} */ __global__`);
     const began = performance.now();
-    const response = await server.request<RunResponse>(RUN, {
-      uri,
-      line: 0,
-      kernels: ['saxpy'],
-      set: [`n=${elements}`],
-    });
+    const response = await server.request<RunResponse>(RUN, request);
     seconds.push((performance.now() - began) / 1e3);
     if (response.kind !== 'report' || response.report.results[0]?.check.verdict !== 'passed')
       throw new Error('saxpy did not pass.');
@@ -106,32 +100,28 @@ async function clickSeconds(elements: number): Promise<number[]> {
 }
 
 async function main(): Promise<void> {
-  const reports = CASES.map(ours);
-  const device = reports[0]?.[0]?.device;
-  const baselines = await withScratch((folder) => Promise.resolve(theirs(folder, device?.architecture ?? '')));
-  console.log(`${device?.name}, cold cache, times in us; spreads are (max - min) / median over 10 repeats`);
-  console.table(
-    CASES.map(({ kernel, work }, i) => {
-      const runs = reports[i] ?? [];
-      const { doBench = [], cupti = NaN, ncu = NaN } = baselines[i] ?? {};
-      const medians = runs.slice(0, 10).map(({ results }) => results[0]?.timing.median ?? NaN);
-      const judged = (rival: number, verdict: string) =>
-        `${runs.filter(({ results }) => results[0]?.comparisons[rival]?.verdict === verdict).length}/${runs.length}`;
-      const times = { ours: median(medians), ncu, CUPTI: cupti, do_bench: median(doBench) };
-      return {
-        kernel: `${kernel}<${work}>`,
-        ...Object.fromEntries(Object.entries(times).map(([tool, time]) => [tool, Number(time.toFixed(2))])),
-        'our spread': spread(medians),
-        "do_bench's": spread(doBench),
-        'self: noise': judged(0, 'within noise'),
-        '+3%: slower': judged(1, 'faster'),
-        'timer overhead': Number(median(runs.map(({ results }) => results[0]?.timing.overhead ?? NaN)).toFixed(2)),
-      };
-    }),
-  );
   for (const power of [20, 24]) {
     const seconds = (await clickSeconds(2 ** power)).map((time) => time.toFixed(2));
     console.log(`From request to result for an edited saxpy of 2^${power} floats: ${seconds.join(', ')} s`);
+  }
+  const baselines = await withScratch((folder) => Promise.resolve(theirs(folder)));
+  console.log('Medians in us with a cold cache. A spread is (max - min) / median over the repeats.');
+  for (const [i, one] of CASES.entries()) {
+    const { alone, compared } = ours(one);
+    const { doBench = [], cupti = NaN, ncu = NaN } = baselines[i] ?? {};
+    const medians = alone.map(({ results }) => results[0]?.timing.median ?? NaN);
+    const times = Object.entries({ ours: median(medians), ncu, CUPTI: cupti, do_bench: median(doBench) });
+    const against = (rival: number) => compared.flatMap(({ results }) => results[0]?.comparisons[rival] ?? []);
+    const judged = (rival: number, verdict: string) =>
+      `${against(rival).filter((comparison) => comparison.verdict === verdict).length}/${REPEATS}`;
+    const gap = (100 / median(against(1).map(({ ratio }) => ratio)) - 100).toFixed(1);
+    console.log(
+      `${one.kernel}<${one.work}> on ${alone[0]?.device.name}: ${times.map(([tool, time]) => `${tool} ${time.toFixed(2)}`).join(', ')}`,
+    );
+    console.log(`  spread: ours ${spread(medians)}, do_bench ${spread(doBench)}`);
+    console.log(
+      `  itself within noise ${judged(0, 'within noise')}; 3% more work slower ${judged(1, 'faster')}, by ${gap}%`,
+    );
   }
 }
 

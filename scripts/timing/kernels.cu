@@ -8,8 +8,11 @@ template <int WORK>
 __global__ void chain(const float* x, float* y) {
   const int i = blockIdx.x * 256 + threadIdx.x;
   float value = x[i];
-#pragma unroll 8
-  for (int step = 0; step < WORK; step++) value = fmaf(value, 0.999f, 0.25f);
+// Not unrolled, so that the code is the same whatever the work.
+#pragma unroll 1
+  for (int step = 0; step < WORK; step++) {
+    for (int link = 0; link < 8; link++) value = fmaf(value, 0.999f, 0.25f);
+  }
   y[i] = value;
 }
 

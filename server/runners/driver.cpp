@@ -40,9 +40,9 @@ struct Mailbox {
 };
 
 EITHER(CUdevice, hipDevice_t) device;
-EITHER(CUstream, hipStream_t) stream;
-EITHER(CUevent, hipEvent_t) began, ended;
-Function hold, readClock;
+EITHER(CUstream, hipStream_t) stream, beside;
+EITHER(CUevent, hipEvent_t) began, ended, released;
+Function hold, readClock, spin;
 Mailbox* mailbox;
 Pointer mailboxOnDevice;
 double tickMegahertz;
@@ -122,6 +122,13 @@ void launchSupport(Function function) {
   CALL(cuLaunchKernel, hipModuleLaunchKernel, function, 1, 1, 1, 1, 1, 1, 0, stream, arguments, nullptr);
 }
 
+void spinBeside(unsigned cycles) {
+  void* arguments[] = {&cycles};
+  CALL(cuEventRecord, hipEventRecord, released, stream);
+  CALL(cuStreamWaitEvent, hipStreamWaitEvent, beside, released, 0);
+  CALL(cuLaunchKernel, hipModuleLaunchKernel, spin, 1, 1, 1, 1, 1, 1, 0, beside, arguments, nullptr);
+}
+
 void launchInClusters(const GpuLaunch& launch, void** arguments) {
 #if !defined(WAVELINT_HIP) && CUDA_VERSION >= 12000
   const unsigned *grid = launch.grid, *block = launch.block, *cluster = launch.cluster;
@@ -155,7 +162,9 @@ void enqueue(const GpuLaunch& launch) {
        block[1], block[2], launch.shared, stream, arguments.data(), nullptr);
 }
 
-void finish() { CALL(cuStreamSynchronize, hipStreamSynchronize, stream); }
+void finish() {
+  for (auto one : {stream, beside}) CALL(cuStreamSynchronize, hipStreamSynchronize, one);
+}
 
 }  // namespace
 
@@ -195,8 +204,9 @@ GpuError gpu_start(void) {
     CALL(cuCtxSetCurrent, , context);
 #endif
     // Not a non-blocking stream: it must come after the plain copies, which run on the default one.
-    CALL(cuStreamCreate, hipStreamCreateWithFlags, &stream, 0);
+    for (auto* one : {&stream, &beside}) CALL(cuStreamCreate, hipStreamCreateWithFlags, one, 0);
     for (auto* event : {&began, &ended}) CALL(cuEventCreate, hipEventCreateWithFlags, event, 0);
+    CALL(cuEventCreate, hipEventCreateWithFlags, &released, EITHER(CU_EVENT_DISABLE_TIMING, hipEventDisableTiming));
     CALL(cuMemHostAlloc, hipHostMalloc, reinterpret_cast<void**>(&mailbox), sizeof *mailbox,
          EITHER(CU_MEMHOSTALLOC_DEVICEMAP, hipHostMallocMapped | hipHostMallocCoherent));
     CALL(cuMemHostGetDevicePointer, hipHostGetDevicePointer, &mailboxOnDevice, mailbox, 0);
@@ -229,9 +239,11 @@ GpuError gpu_use_support(void* module) {
   return guarded([&] {
     CALL(cuModuleGetFunction, hipModuleGetFunction, &hold, static_cast<Module>(module), "wavelint_hold");
     CALL(cuModuleGetFunction, hipModuleGetFunction, &readClock, static_cast<Module>(module), "wavelint_clock");
+    CALL(cuModuleGetFunction, hipModuleGetFunction, &spin, static_cast<Module>(module), "wavelint_spin");
     // A first launch may load code, which would wait for a held stream.
     mailbox->released = 1;
     for (Function function : {hold, readClock}) launchSupport(function);
+    spinBeside(1);
     finish();
   });
 }
@@ -293,11 +305,12 @@ GpuError gpu_enqueue(const GpuLaunch* launch) {
 
 GpuError gpu_finish(void) { return guarded(finish); }
 
-GpuError gpu_time(const GpuLaunch* launch, unsigned count, GpuSample* sample) {
+GpuError gpu_time(const GpuLaunch* launch, unsigned count, unsigned dither, GpuSample* sample) {
   return guarded([&] {
     // The stream is held until both events and the launch are queued, so the host's work is not in the time.
     mailbox->released = mailbox->gaveUp = 0;
     launchSupport(hold);
+    if (dither) spinBeside(dither);
     CALL(cuEventRecord, hipEventRecord, began, stream);
     for (unsigned i = 0; i < count; i++) enqueue(*launch);
     CALL(cuEventRecord, hipEventRecord, ended, stream);

@@ -69,7 +69,8 @@ GpuError gpu_tensor_map(const GpuTensorMap* map, void* encoded);
 
 GpuError gpu_enqueue(const GpuLaunch* launch);
 GpuError gpu_finish(void);
-GpuError gpu_time(const GpuLaunch* launch, unsigned count, GpuSample* sample);
+// With `dither`, one thread spins for that many cycles beside the launch.
+GpuError gpu_time(const GpuLaunch* launch, unsigned count, unsigned dither, GpuSample* sample);
 
 #ifdef __cplusplus
 }

@@ -251,7 +251,8 @@ Json sample(Request& request) {
     const GpuLaunch* launch = restored(named(launches, request.word()));
     if (before != "-") must(gpu_enqueue(&named(launches, before).gpu));
     GpuSample taken{};
-    must(gpu_time(launch, request.small(), &taken));
+    const unsigned count = request.small(), dither = request.small();
+    must(gpu_time(launch, count, dither, &taken));
     times.push_back(taken.microseconds), clocks.push_back(taken.megahertz), exposed.push_back(taken.exposed);
   }
   return Json().numbers("times", times).numbers("clocks", clocks).numbers("exposed", exposed);

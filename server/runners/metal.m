@@ -263,7 +263,8 @@ static GpuError commit(const GpuLaunch* launch, unsigned count) {
 
 GpuError gpu_enqueue(const GpuLaunch* launch) { return commit(launch, 1); }
 
-GpuError gpu_time(const GpuLaunch* launch, unsigned count, GpuSample* sample) {
+GpuError gpu_time(const GpuLaunch* launch, unsigned count, unsigned dither, GpuSample* sample) {
+  (void)dither;
   @autoreleasepool {
     GpuError error = commit(launch, count);
     id<MTLCommandBuffer> commands = [[pending retain] autorelease];

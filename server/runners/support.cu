@@ -25,6 +25,16 @@ static __device__ unsigned long long ticks() {
 #endif
 }
 
+// Some AMD cards count cycles in 20 bits.
+static __device__ unsigned since(unsigned start) { return (static_cast<unsigned>(CYCLES) - start) & 0xfffff; }
+
+static __device__ void spin(unsigned start, unsigned cycles) {
+  for (unsigned polls = 0; since(start) < cycles && polls < cycles; polls++) {
+  }
+}
+
+extern "C" __global__ void wavelint_spin(unsigned cycles) { spin(static_cast<unsigned>(CYCLES), cycles); }
+
 // Gives up after some 20 ms, so that a launch which waits for the GPU, as under a profiler, is no deadlock.
 extern "C" __global__ void wavelint_hold(Mailbox* mailbox) {
   for (unsigned polls = 0; !mailbox->released; polls++) {
@@ -41,12 +51,9 @@ extern "C" __global__ void wavelint_clock(Mailbox* mailbox) {
     for (int polls = 0; now == before && polls < 4096; polls++) now = ticks();
     return now;
   };
-  // Some AMD cards count cycles in 20 bits.
-  const auto since = [](unsigned start) { return (static_cast<unsigned>(CYCLES) - start) & 0xfffff; };
   const unsigned long long firstTick = edge();
   const auto firstCycle = static_cast<unsigned>(CYCLES);
-  for (int polls = 0; since(firstCycle) < 16384 && polls < 16384; polls++) {
-  }
+  spin(firstCycle, 16384);
   const unsigned long long lastTick = edge();
   mailbox->cycles = since(firstCycle);
   mailbox->ticks = static_cast<unsigned>(lastTick - firstTick);

@@ -127,7 +127,7 @@ void host(half* a, half* b, float* c, int m, int n, int k) {
       { block: [16, 16, 1], templateArguments: ['64', 'half'], shared: [], buffers },
     );
     expect(text).toBe(`// @size   BM=64 T=half M=1024 N=1024 K=1024 beta=0.5
-// @launch grid=(((N+BM)-1)/BM, M/16) block=(16, BM/4) shared=(2*BM)*sizeof(float)
+// @launch grid=((N+BM-1)/BM, M/16) block=(16, BM/4) shared=2*BM*sizeof(float)
 // @buffer a[M, K] normal
 // @buffer b[K, N] normal
 // @buffer c[M, N] inout normal

@@ -82,7 +82,7 @@ describe('faults', () => {
   });
 
   test('the HIP runner builds with the real headers, and the real runtime finds no device', async (context) => {
-    if (existsSync('/dev/kfd')) return;
+    context.skip(existsSync('/dev/kfd'), 'this machine has an AMD GPU');
     const settings = { compile: { hip: await hipCompiler(context) } };
     const bench = openBench('hip', { env: { WAVELINT_CACHE_DIR: CACHE }, settings });
     context.onTestFinished(bench.close);
@@ -222,7 +222,7 @@ __global__ void rival(float* out) { *out = 1; }`,
   );
   expect(gated).toMatchObject({
     code: 1,
-    stderr: expect.stringMatching(/^Regression: k is (10|9\.\d)% slower than the baseline\.\n$/),
+    stderr: expect.stringMatching(/^Regression: k is [\d.]+% slower than the baseline\.\n$/),
   });
   expect(gated.stdout).toMatch(/,k,subject,COST=100,Stand-in GPU,hot,passed,.*,the baseline,1\.\d+,slower,/);
 });

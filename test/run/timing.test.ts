@@ -3,20 +3,31 @@ import { ratesOf } from '../../server/src/bench/timing/peaks';
 import { measure, type Sample, type Sampler } from '../../server/src/bench/timing/sampling';
 import { judge, median, summarise } from '../../server/src/bench/timing/statistics';
 
-type Card = (candidate: number, elapsedMs: number, noise: number) => Partial<Sample> & { microseconds: number };
+type Card = (
+  candidate: number,
+  elapsedMs: number,
+  noise: number,
+  dither: boolean,
+) => Partial<Sample> & { microseconds: number };
 
 /** Times on a simulated card, whose timer adds 2 us and ticks every 32 ns. */
 function simulate(card: Card, { candidates = 1, seed = 1, batches = false } = {}) {
   let now = 0;
   const noise = () => (seed = (seed * 48271) % 2147483647) / 2147483647 - 0.5;
-  const sampler: Sampler = async (order) =>
+  const sampler: Sampler = async (order, dither = false) =>
     order.map(({ candidate, launches }) => {
-      const sample = candidate === 'empty' ? { microseconds: 1 } : card(candidate, now, noise() + noise());
+      const sample = candidate === 'empty' ? { microseconds: 1 } : card(candidate, now, noise() + noise(), dither);
       const microseconds = Math.round((2 + launches * sample.microseconds) / 0.032) * 0.032;
       now += (microseconds + 200) / 1000;
       return { megahertz: 2000, exposed: false, ...sample, microseconds };
     });
-  return measure(sampler, { maxSeconds: 3, megahertz: 2000, batches: Array(candidates).fill(batches), now: () => now });
+  return measure(sampler, {
+    maxSeconds: 3,
+    megahertz: 2000,
+    batches: Array(candidates).fill(batches),
+    dithers: true,
+    now: () => now,
+  });
 }
 
 describe('statistics', () => {
@@ -82,6 +93,24 @@ describe('sampling', () => {
   test('a short kernel is batched where the timer is coarse', async () => {
     const [timing] = await simulate(() => ({ microseconds: 3 }), { batches: true });
     expect(timing).toMatchObject({ median: expect.closeTo(3, 2), launchesPerSample: 41 });
+  });
+
+  test("dither shows a gap that lies within one of the card's steps, and is dropped if it slows a kernel", async () => {
+    const stepped =
+      (cost: number): Card =>
+      (candidate, _, noise, dither) => {
+        const time = candidate ? 5.16 : 5.04;
+        return { microseconds: dither ? time + 0.1 + 0.1 * noise + cost * candidate : Math.ceil(time / 0.2) * 0.2 };
+      };
+    const [ours, more] = await simulate(stepped(0), { candidates: 2 });
+    expect([more!.ditheredMean, judge(more!, ours!, 'alternated').verdict]).toEqual([
+      expect.closeTo(5.26, 1),
+      'slower',
+    ]);
+    expect((await simulate(stepped(1), { candidates: 2 }))[1]).toMatchObject({
+      ditheredMean: undefined,
+      median: expect.closeTo(5.2, 1),
+    });
   });
 
   test('under a 10% drift, a kernel is within noise of itself and faster than one with 3% more work', async () => {

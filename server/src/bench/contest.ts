@@ -135,6 +135,14 @@ async function workOf({ memory }: Session, { order, scope }: Candidate, launch: 
   return { flops: amount(flops), bytes: amount(bytes), unit };
 }
 
+function labelOf(who: Candidate, { subject, label }: Trial, kernel: string): string {
+  if (who === subject) return label || kernel;
+  if (who.order.subject.entry !== subject.order.subject.entry) return kernel;
+  return [kernel, label, who.order.instance.text === subject.order.instance.text && '(again)']
+    .filter(Boolean)
+    .join(' ');
+}
+
 async function enter(
   arena: Arena,
   trial: Trial,
@@ -147,13 +155,7 @@ async function enter(
   const pinned = 'time' in who;
   const kernel = pinned ? who.kernel : who.order.instance.text.replace(/<>$/, '');
   const plan = pinned ? replanned(who, trial.subject.plan) : who.plan;
-  const label = pinned
-    ? `pinned ${who.time.slice(0, 10)}`
-    : role === 'subject'
-      ? trial.label || kernel
-      : who.order.subject.entry === trial.subject.order.subject.entry
-        ? `${kernel} ${trial.label}`.trim()
-        : kernel;
+  const label = pinned ? `pinned ${who.time.slice(0, 10)}` : labelOf(who, trial, kernel);
   const other = plan.buffers.find((own) =>
     trial.subject.plan.buffers.some((one) => one.name === own.name && one.scalar !== own.scalar),
   );
@@ -213,6 +215,7 @@ export async function contest(
       maxSeconds: settings.maxTime ?? MAX_SECONDS,
       megahertz: device.megahertz,
       batches: entrants.map(({ plan }) => coarse && plan.buffers.every(({ role }) => role === 'in' || role === 'out')),
+      dithers: device.architecture.startsWith('sm_'),
       now: () => performance.now(),
     },
   );

@@ -1,4 +1,5 @@
 /** One run, from the analysis of a file to the report. One runner process serves all of it. */
+import { setMaxListeners } from 'node:events';
 import { dirname, join } from 'node:path';
 import { split } from 'shlex';
 import { z } from 'zod';
@@ -143,6 +144,7 @@ export async function runCast(
   // Compilers that are still at work when the run fails are stopped with it.
   const over = new AbortController();
   const signal = job.signal ? AbortSignal.any([job.signal, over.signal]) : over.signal;
+  setMaxListeners(0, signal);
   const backend = backendOf(analysis, definitions, { ...job, signal });
   const compiling: Promise<unknown>[] = [];
   const compileFor = (device: Device) => {

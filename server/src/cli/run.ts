@@ -73,12 +73,12 @@ function namesIn(analysis: Analysis): string[] {
   );
 }
 
-/** A launcher needs a moment to give back its allocation, so the first interrupt only cancels. */
+/** A launcher needs a moment to give back its allocation, so an interrupt cancels the run and waits for that. */
 async function interruptible<Result>(work: (signal: AbortSignal) => Promise<Result>): Promise<Result> {
   const controller = new AbortController();
   const cancel = () => controller.abort();
   const signals = ['SIGINT', 'SIGTERM'] as const;
-  for (const name of signals) process.once(name, cancel);
+  for (const name of signals) process.on(name, cancel);
   try {
     return await work(controller.signal);
   } finally {

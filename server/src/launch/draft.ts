@@ -62,7 +62,8 @@ function templateValues(
       const value =
         hosted?.[i] ??
         site?.values.get(name ?? '') ??
-        (traced || (fallback ? textOf(fallback.at) : type ? '32' : 'float'));
+        (traced ||
+          (fallback ? textOf(fallback.at) : !type ? 'float' : textOf(type.at).includes('bool') ? 'false' : '32'));
       return name ? [[name, value] as const] : [];
     }),
   );
@@ -85,12 +86,14 @@ function shapesOf(lengths: string[], buffers: number): { shapes: string[][]; flo
 function launchLine(
   site: Site | undefined,
   observed: Observed | undefined,
+  sizes: string[],
   output: string[],
   needsShared: boolean,
 ): string {
   const tuple = (lengths: (string | number)[]) => (lengths.length > 1 ? `(${lengths.join(', ')})` : String(lengths[0]));
   const traced = observed?.block.slice(0, observed.block.findLastIndex((length) => length > 1) + 1);
-  const block = site?.block ?? (traced?.length ? traced : [256]);
+  const named = sizes.filter((name) => /^(?:\w*THREADS\w*|block_?(?:size|dim))$/i.test(name)).slice(0, 1);
+  const block = [site?.block, named, traced].find((lengths) => lengths?.length) ?? [256];
   const total = block.length > 1 && output.length > 1 ? output.toReversed() : [output.join('*')];
   const shared = site?.shared ?? (observed?.dynamicSharedBytes || (needsShared ? 16384 : 0));
   const grid = site?.grid ? `grid=${guess(tuple(site.grid))}` : `threads=${guess(tuple(total))}`;
@@ -152,7 +155,10 @@ export function draftComment(
   const tags = [
     ['kernel', siblings && kernel],
     ['size', [...sizes].map(([name, value]) => `${name}=${guess(value)}`).join(' ')],
-    ['launch', launchLine(site, observed, lengths.length > 0 ? (shapes.at(-1) ?? []) : ['1024'], dynamic)],
+    [
+      'launch',
+      launchLine(site, observed, [...sizes.keys()], lengths.length > 0 ? (shapes.at(-1) ?? []) : ['1024'], dynamic),
+    ],
     ...buffers.map((text) => ['buffer', text]),
     ...ofKind('record').map(({ name }) => ['arg', `${name} = ${guess('{}')}`]),
     ['flops', flops && guess(flops)],

@@ -17,6 +17,8 @@ type Call = Expression & { kind: 'call' };
 
 const DEEPEST = 12;
 
+const bare = (text: string | undefined) => (text?.startsWith('(') ? text.slice(1, -1) : text);
+
 function siteOf(
   { declaration }: KernelEntry,
   call: Call,
@@ -24,8 +26,10 @@ function siteOf(
   isConstant: (name: string) => boolean,
 ): Site {
   const locals = new Map<string, VariableDeclaration>();
+  const assigned = new Set<string>();
   walk(host.body, (node) => {
     if (node.kind === 'variable' && node.at.start < call.at.start) locals.set(node.name, node);
+    if (node.kind === 'assign') assigned.add(textOf(node.left.at));
   });
   const templateArguments = call.callee.kind === 'name' ? (call.callee.name.parts.at(-1)?.args ?? []) : [];
   const passed = [
@@ -44,6 +48,7 @@ function siteOf(
     const inner = (one: Expression | undefined) => spell(one, names, depth + 1);
     const text = textOf(expression.at);
     if (names.has(text)) return names.get(text);
+    if (assigned.has(text)) return undefined;
     if (expression.kind === 'integer') return String(expression.value);
     if (expression.kind === 'float') return text.replace(/f$/i, '');
     if (expression.kind === 'sizeof') return text;
@@ -55,7 +60,10 @@ function siteOf(
     }
     if (expression.kind !== 'binary') return undefined;
     const [left, right] = [inner(expression.left), inner(expression.right)];
-    return left && right && `(${left}${expression.operator}${right})`;
+    const { operator, left: first } = expression;
+    const binds =
+      first.kind === 'binary' && (/^[*/%]$/.test(first.operator) || /^[-+]{2}$/.test(first.operator + operator));
+    return left && right && `(${binds ? bare(left) : left}${operator}${right})`;
   }
 
   function lengthsOf(expression: Expression): Expression[] {
@@ -66,7 +74,6 @@ function siteOf(
     return value.kind === 'call' && textOf(value.callee.at) === 'dim3' ? value.args : [value];
   }
 
-  const bare = (text: string | undefined) => (text?.startsWith('(') ? text.slice(1, -1) : text);
   const dimensions = (expression: Expression | undefined) => {
     const lengths = expression && lengthsOf(expression).map((length) => bare(spell(length, renamed)));
     return lengths?.every((length) => length !== undefined) ? lengths : undefined;

@@ -86,7 +86,8 @@ export function registerRun(context: ServerContext): void {
       };
       const last = lastOf(request);
       if (!last) return [];
-      const start = { line: line - 1, character: 0 };
+      // Lenses stand in the order of their columns, and Run must not move when a result appears.
+      const start = { line: line - 1, character: 1 };
       // `$(name)` would be drawn as an icon.
       const title = `${last.stale ? 'Stale: ' : ''}${headline(last.report)}`.replaceAll('$(', '$ (');
       return [{ range: { start, end: start }, command: { title, command: 'wavelint.showRun', arguments: [request] } }];

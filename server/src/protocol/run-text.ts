@@ -41,13 +41,18 @@ export function comparisonText({ verdict, ratio, against }: Comparison): string 
   return `${factor < 2 ? percent(factor - 1) : `${figure(factor)}×`} ${verdict} than ${against}`;
 }
 
-export function errorText({ error, wrong }: OutputCheck): string | undefined {
-  if (!error) return undefined;
+export function worstText({ error, wrong }: OutputCheck): string | undefined {
+  if (!error || (error.max === 0 && wrong === 0)) return undefined;
   const { index, got, want } = error.worst;
-  const worst =
-    error.max > 0 || wrong > 0 ? `; worst at [${index.join(', ')}]: ${figure(got, 6)} for ${figure(want, 6)}` : '';
+  return `[${index.join(', ')}] is ${figure(got, 8)}, not ${figure(want, 8)}`;
+}
+
+export function errorText(output: OutputCheck): string | undefined {
+  const { error } = output;
+  if (!error) return undefined;
   const tolerance = `rtol ${figure(error.rtol, 2)}, atol ${figure(error.atol, 2)}`;
-  return `max error ${figure(error.max)}, mean ${figure(error.mean)} (${tolerance})${worst}`;
+  const worst = worstText(output);
+  return `max error ${figure(error.max)}, mean ${figure(error.mean)} (${tolerance})${worst ? `; at worst ${worst}` : ''}`;
 }
 
 export function samplingText(timing: Timing, cache: string): string {

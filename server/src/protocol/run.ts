@@ -105,6 +105,8 @@ export interface Timing {
   samples: number[];
   overhead: number;
   launchesPerSample: number;
+  /** Present when the timer's steps were blurred: the mean of the middle 80%, by which the kernels are compared. */
+  ditheredMean?: number;
   /** How many samples were taken with the clock low. They are left out, unless most were. */
   throttled: number;
   megahertz?: number;

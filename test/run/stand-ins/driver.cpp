@@ -137,7 +137,7 @@ API(cuModuleLoadData, hipModuleLoadData)(Module* module, const void* image) {
   char* library;
   const size_t size = strtoul(at + 9, &library, 10);
   loading = new Kernels;
-  for (const char* name : {"wavelint_hold", "wavelint_clock", "wavelint_evict", "wavelint_empty"}) (*loading)[name] = {name};
+  for (const char* name : {"wavelint_hold", "wavelint_spin", "wavelint_clock", "wavelint_evict", "wavelint_empty"}) (*loading)[name] = {name};
   const int file = memfd_create("kernels", 0);
   if (size && (write(file, library + 1, size) < 0 || !dlopen(("/proc/self/fd/" + std::to_string(file)).c_str(), RTLD_NOW))) {
     return fprintf(stderr, "%s\n", dlerror()), INVALID_VALUE;
@@ -173,6 +173,7 @@ API(cuDeviceGetName, hipDeviceGetName)(char* name, int, int) { return strcpy(nam
 API(cuDeviceTotalMem, hipDeviceTotalMem)(size_t* bytes, int) { return *bytes = 1 << 30, OK; }
 API(cuDriverGetVersion, hipDriverGetVersion)(int* version) { return *version = 13000, OK; }
 API(cuStreamCreate, hipStreamCreateWithFlags)(Stream*, unsigned) { return OK; }
+API(cuStreamWaitEvent, hipStreamWaitEvent)(Stream, Event, unsigned) { return OK; }
 API(cuStreamSynchronize, hipStreamSynchronize)(Stream) { return sticky; }
 API(cuEventCreate, hipEventCreateWithFlags)(Event* event, unsigned) { return *event = (Event) new double, OK; }
 API(cuEventRecord, hipEventRecord)(Event event, Stream) { return *(double*)event = now += 2, OK; }

@@ -18,7 +18,8 @@ static NSError* errorOf(NSInteger code, NSString* text) {
 }
 
 @implementation MTLCompileOptions
-@synthesize languageVersion, fastMathEnabled;
+- (void)setLanguageVersion:(MTLLanguageVersion)languageVersion { version = languageVersion; }
+- (void)setFastMathEnabled:(BOOL)fastMathEnabled {}
 @end
 
 static BOOL lastConstant;
@@ -171,7 +172,7 @@ static Reflected* reflected(NSString* name, NSUInteger type, NSUInteger place, N
   return buffer;
 }
 - (id)newLibraryWithSource:(NSString*)source options:(MTLCompileOptions*)options error:(NSError**)error {
-  note([NSString stringWithFormat:@"language %lu", (unsigned long)[options languageVersion]]);
+  note([NSString stringWithFormat:@"language %lu", (unsigned long)options->version]);
   NSString* file = @"program_source";
   int number = 0;
   for (NSString* line in [source componentsSeparatedByString:@"\n"]) {

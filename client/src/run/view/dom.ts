@@ -8,6 +8,15 @@ export function element<Tag extends keyof HTMLElementTagNameMap>(tag: Tag, class
   return created;
 }
 
+/** A message, with what stands between backticks set as code. */
+export function sentence(className: string, text: string): HTMLElement {
+  return element(
+    'p',
+    className,
+    ...text.split('`').map((part, index) => (index % 2 ? element('code', '', part) : part)),
+  );
+}
+
 export function section(id: string, title: string, ...children: Child[]): HTMLElement {
   return Object.assign(element('section', '', element('h2', '', title), ...children), { id });
 }

@@ -7,15 +7,16 @@ import {
   percent,
   samplingText,
   spread,
+  worstText,
 } from '../../../../server/src/protocol/run-text';
 import { historyChart, rooflineChart, samplesChart } from './charts';
-import { type Child, element, row, section, table } from './dom';
+import { type Child, element, row, section, sentence, table } from './dom';
 import { errorMap } from './error-map';
 
 const VERDICTS = { passed: '✓ Passed', failed: '✗ Wrong', unchecked: 'Unchecked' };
 
 const speed = ({ check }: RunResult, text: string) => element(check.verdict === 'failed' ? 's' : 'span', '', text);
-const note = (text: string) => element('p', 'note', text);
+const note = (text: string) => sentence('note', text);
 
 export function verdictSection(result: RunResult): HTMLElement {
   const { check, timing, rates, comparisons } = result;
@@ -31,8 +32,8 @@ export function verdictSection(result: RunResult): HTMLElement {
     'section',
     `verdict ${check.verdict}`,
     element('p', 'headline', element('strong', '', VERDICTS[check.verdict]), element('span', 'note', against)),
-    ...check.problems.map((text) => element('p', 'problem', text)),
-    ...check.warnings.map((text) => element('p', 'warning', text)),
+    ...check.problems.map((text) => sentence('problem', text)),
+    ...check.warnings.map((text) => sentence('warning', text)),
     element(
       'div',
       'tiles',
@@ -60,11 +61,7 @@ export function outputsSection({ check }: RunResult): Child {
     measure('Maximum error', ({ error }) => error && figure(error.max)),
     measure('Mean error', ({ error }) => error && figure(error.mean)),
     measure('Tolerance', ({ error }) => error && `rtol ${figure(error.rtol, 2)}, atol ${figure(error.atol, 2)}`),
-    measure(
-      'Worst',
-      ({ error }) =>
-        error && `[${error.worst.index.join(', ')}]: ${figure(error.worst.got, 6)} for ${figure(error.worst.want, 6)}`,
-    ),
+    measure('Worst', worstText),
     measure('Wrong', ({ wrong, elements }) => `${count(wrong)} of ${count(elements)}`),
     measure('NaN', ({ nans }) => count(nans)),
     measure('Unwritten', ({ unwritten }) => count(unwritten)),

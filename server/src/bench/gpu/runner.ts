@@ -101,7 +101,12 @@ export class Runner {
     try {
       reply = JSON.parse(line.slice(at + MARKER.length)) as typeof reply;
     } catch {
-      return this.fail(new ToolError('failed', `The runner's answer was garbled while ${asked.doing}.`));
+      return this.fail(
+        new ToolError(
+          'failed',
+          `The runner's answer was garbled while ${asked.doing}. A launcher must pass long lines on unchanged.`,
+        ),
+      );
     }
     this.pending.shift();
     this.answered = true;

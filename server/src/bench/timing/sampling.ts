@@ -1,6 +1,6 @@
 /** When to warm up, what to keep and when to stop. The runner only takes the samples that it is asked for. */
 import type { Timing } from '../../protocol/run';
-import { median, summarise } from './statistics';
+import { median, summarise, trimmedMean } from './statistics';
 
 export interface Sample {
   microseconds: number;
@@ -10,7 +10,10 @@ export interface Sample {
 }
 
 /** Times `launches` launches at once of each candidate in `order`; `empty` is a kernel that does nothing. */
-export type Sampler = (order: { candidate: number | 'empty'; launches: number }[]) => Promise<Sample[]>;
+export type Sampler = (
+  order: { candidate: number | 'empty'; launches: number }[],
+  dither?: boolean,
+) => Promise<Sample[]>;
 
 export interface Policy {
   maxSeconds: number;
@@ -18,6 +21,8 @@ export interface Policy {
   megahertz: number | undefined;
   /** Which candidates may be launched many times in one sample, for a timer that is too coarse for one launch. */
   batches: boolean[];
+  /** Whether the card's timer can be dithered. */
+  dithers: boolean;
   /** Milliseconds. */
   now(): number;
 }
@@ -27,6 +32,7 @@ const WARM_UP = { leastMs: 30, mostMs: 1000, steady: 0.01 };
 const STOP = { leastSamples: 10, leastMs: 400, uncertainty: 0.002, finestMicroseconds: 0.01 };
 const THROTTLED_BELOW = 0.75;
 const BATCH = { microseconds: 200, most: 256 };
+const DITHER = { belowMicroseconds: 40, mostShift: 0.35 };
 const KEPT_SAMPLES = 400;
 const OVERHEAD = { samples: 100, train: 9 };
 
@@ -43,7 +49,7 @@ async function overheadOf(sampler: Sampler): Promise<number> {
   return Math.max(0, timeOf(1) - Math.max(0, step));
 }
 
-function timingOf(all: Sample[], launches: number, overhead: number, policy: Policy): Timing {
+function timingOf(all: Sample[], launches: number, overhead: number, dithered: boolean, policy: Policy): Timing {
   const slow = (sample: Sample) => sample.megahertz > 0 && sample.megahertz < THROTTLED_BELOW * (policy.megahertz ?? 0);
   // A card that is always throttled, or locked to a low clock, still gets its time.
   const unlessMost = (samples: Sample[], drop: (sample: Sample) => boolean) => {
@@ -63,6 +69,7 @@ function timingOf(all: Sample[], launches: number, overhead: number, policy: Pol
     samples: times.filter((_, i) => i % stride === 0).map((time) => Number(time.toPrecision(6))),
     overhead,
     launchesPerSample: launches,
+    ditheredMean: dithered ? trimmedMean(times) : undefined,
     throttled: all.filter(slow).length,
     megahertz: median(kept.map(({ megahertz }) => megahertz)) || undefined,
     settled:
@@ -77,12 +84,16 @@ export async function measure(sampler: Sampler, policy: Policy): Promise<Timing[
   let launches = candidates.map(() => 1);
   let turns = 1;
   let turn = 0;
+  let dither = false;
 
   async function round(): Promise<Sample[][]> {
     // Each candidate follows each other one equally often when the order goes forwards and backwards.
     const order = Array.from({ length: turns }, () => (turn++ % 2 ? candidates.toReversed() : candidates)).flat();
     const began = policy.now();
-    const samples = await sampler(order.map((candidate) => ({ candidate, launches: launches[candidate] ?? 1 })));
+    const samples = await sampler(
+      order.map((candidate) => ({ candidate, launches: launches[candidate] ?? 1 })),
+      dither,
+    );
     turns = Math.max(1, Math.min(4 * turns, 500, Math.round((turns * ROUND_MS) / (policy.now() - began))));
     return candidates.map((candidate) => samples.filter((_, i) => order[i] === candidate));
   }
@@ -100,6 +111,14 @@ export async function measure(sampler: Sampler, policy: Policy): Promise<Timing[
     before = after;
   }
 
+  // An NVIDIA card looks for the end of a kernel only every 0.2 us, counting from its start, which can hide or double
+  // a small gap between two short kernels. A thread that spins beside them for a random while blurs those steps. It is
+  // used only if it costs none of them more than about a step.
+  if (policy.dithers && candidates.length > 1 && Math.min(...before) < DITHER.belowMicroseconds) {
+    dither = true;
+    dither = mediansOf(await round()).every((time, i) => Math.abs(time - (before[i] ?? 0)) <= DITHER.mostShift);
+  }
+
   const overhead = await overheadOf(sampler);
   const taken = candidates.map((): Sample[] => []);
   const began = policy.now();
@@ -109,7 +128,7 @@ export async function measure(sampler: Sampler, policy: Policy): Promise<Timing[
     const elapsed = policy.now() - began;
     const over = elapsed >= policy.maxSeconds * 1000 * share && (taken[0]?.length ?? 0) >= 3;
     if (elapsed < due && !over) continue;
-    const timings = taken.map((samples, i) => timingOf(samples, launches[i] ?? 1, overhead, policy));
+    const timings = taken.map((samples, i) => timingOf(samples, launches[i] ?? 1, overhead, dither, policy));
     if (over || timings.every(({ settled }) => settled)) return timings;
     due = elapsed * 1.2;
   }

@@ -1,4 +1,4 @@
-import type { Comparison } from '../../protocol/run';
+import type { Comparison, Timing } from '../../protocol/run';
 
 export interface Summary {
   median: number;
@@ -33,6 +33,12 @@ export function median(samples: readonly number[]): number {
   return quantiles(samples)(0.5);
 }
 
+export function trimmedMean(samples: readonly number[]): number {
+  const cut = Math.floor(samples.length / 10);
+  const middle = samples.toSorted((a, b) => a - b).slice(cut, samples.length - cut);
+  return middle.reduce((sum, sample) => sum + sample, 0) / middle.length;
+}
+
 export function summarise(samples: readonly number[]): Summary {
   const at = quantiles(samples);
   // The median's rank among the samples is binomial, whatever their distribution.
@@ -45,19 +51,19 @@ export function summarise(samples: readonly number[]): Summary {
  * The least difference that counts. Two loads of one kernel differ a little through where their code lies, and two
  * runs also through their buffers' addresses and the card's temperature.
  */
-const LEAST = { alternated: 0.01, apart: 0.03 };
+const LEAST = { alternated: { share: 0.01, microseconds: 0 }, apart: { share: 0.03, microseconds: 0.3 } };
 
-/** A difference must pass both the floor and a 99.7% interval of the two medians. */
-export function judge(
-  ours: Omit<Summary, 'min'>,
-  theirs: Omit<Summary, 'min'>,
-  how: keyof typeof LEAST,
-): Pick<Comparison, 'ratio' | 'verdict'> {
-  const ratio = ours.median / theirs.median;
-  const gap = Math.abs(ours.median - theirs.median);
+type Figures = Omit<Summary, 'min'> & Pick<Timing, 'ditheredMean'>;
+
+/** A difference must pass both the floor and a 99.7% interval. Dither evens out the mean, and the median less so. */
+export function judge(ours: Figures, theirs: Figures, how: keyof typeof LEAST): Pick<Comparison, 'ratio' | 'verdict'> {
+  const [a, b] =
+    ours.ditheredMean && theirs.ditheredMean ? [ours.ditheredMean, theirs.ditheredMean] : [ours.median, theirs.median];
+  const [ratio, gap] = [a / b, Math.abs(a - b)];
   const noise = 1.5 * Math.hypot(ours.uncertainty, theirs.uncertainty);
   // More samples do nothing against a drift between runs, so those must also have their middle halves apart.
   const overlap = how === 'apart' && ours.q1 <= theirs.q3 && theirs.q1 <= ours.q3;
-  const real = gap > noise && gap > LEAST[how] * Math.min(ours.median, theirs.median) && !overlap;
+  const least = Math.max(LEAST[how].microseconds, LEAST[how].share * Math.min(a, b));
+  const real = gap > noise && gap > least && !overlap;
   return { ratio, verdict: real ? (ratio > 1 ? 'slower' : 'faster') : 'within noise' };
 }

@@ -1,3 +1,4 @@
+import { randomInt } from 'node:crypto';
 import type { BufferPlan, Plan } from '../../launch/plan';
 import type { CacheMode, Device } from '../../protocol/run';
 import { type Launch, placement, type Program, type Session } from '../gpu/session';
@@ -11,6 +12,7 @@ export interface Support {
 }
 
 const BLOCK = 256;
+const DITHER_CYCLES = 4000;
 const WORDS_A_THREAD = 8;
 
 /** Apple does not report its caches, and AMD leaves out the Infinity Cache, which has up to 256 MB. */
@@ -53,10 +55,11 @@ export async function loadSupport(session: Session, code: Pick<Program, 'image'>
 export function samplerOf(session: Session, launches: Launch[], { evict, empty }: Support, cache: CacheMode): Sampler {
   const doing = `timing ${[...new Set(launches.map(({ name }) => `\`${name}\``))].join(', ')}`;
   const seconds = session.seconds * launches.length;
-  return async (order) => {
+  return async (order, dither) => {
     const words = order.flatMap(({ candidate, launches: count }) => [
       (candidate === 'empty' ? empty : launches[candidate])?.id ?? '',
       count,
+      dither ? randomInt(1, DITHER_CYCLES) : 0,
     ]);
     const cold = cache === 'cold' && order.some(({ candidate }) => candidate !== 'empty');
     const reply = await session.runner.ask<Record<'times' | 'clocks' | 'exposed', number[]>>(

@@ -9,11 +9,11 @@ typedef NSUInteger MTLDataType, MTLLanguageVersion, MTLPipelineOption;
 enum { MTLCommandBufferStatusError = 5 };
 
 @interface MTLCompileOptions : NSObject {
-  MTLLanguageVersion languageVersion;
-  BOOL fastMathEnabled;
+ @public
+  MTLLanguageVersion version;
 }
-@property MTLLanguageVersion languageVersion;
-@property BOOL fastMathEnabled;
+- (void)setLanguageVersion:(MTLLanguageVersion)languageVersion;
+- (void)setFastMathEnabled:(BOOL)fastMathEnabled;
 @end
 
 @interface MTLFunctionConstant : NSObject

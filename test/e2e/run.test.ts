@@ -1,0 +1,94 @@
+/** The Run lens, its progress and its panel in the real editor, on the CUDA stand-in. WAVELINT_SHOTS names a folder for pictures. */
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { CACHE, cudaStandIn } from '../run/stand-ins';
+import { needWorkbench, openWorkbench } from './workbench';
+
+const MARKUP = '<img id=injected src=x onerror=alert(1)>';
+const KERNEL = `// @size    R=128 C=256
+// @sweep   TILE=8,16,32,48
+// @require TILE != 8 "${MARKUP}"
+// @launch  grid=R block=C
+// @buffer  x[R,C] normal
+// @buffer  y[R,C] out
+// @flops   12*R*C
+// @check   reference
+template <int TILE>
+__global__ void twice(const float* x, float* y) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (blockIdx.x < 128 / TILE * TILE || threadIdx.x % 64 < 32) y[i] = 2 * x[i];
+#ifdef STAND_IN
+  standInThread.microseconds = 16 + 400.0 / TILE;
+#endif
+}
+
+__global__ void reference(const float* x, float* y) {
+  y[blockIdx.x * 256 + threadIdx.x] = 2 * x[blockIdx.x * 256 + threadIdx.x];
+}
+`;
+
+test('a click on Run ends in a lens and a panel', { timeout: 600_000 }, async (context) => {
+  needWorkbench(context);
+  const { env, settings } = await cudaStandIn(context);
+  const workbench = await openWorkbench({
+    files: { 'twice.cu': KERNEL, 'wavelint.json': JSON.stringify({ ...settings, run: { maxTime: 0.2 } }) },
+    env: { ...env, WAVELINT_CACHE_DIR: CACHE },
+    size: { width: 1500, height: 1400 },
+  });
+  context.onTestFinished(() => workbench.close());
+  const { page } = workbench;
+  page.setDefaultTimeout(180_000);
+  const shoot = async (name: string) =>
+    process.env.WAVELINT_SHOTS && page.screenshot({ path: join(process.env.WAVELINT_SHOTS, `${name}.png`) });
+  const blocked: string[] = [];
+  page.on(
+    'console',
+    (message) =>
+      /Content Security Policy/.test(message.text()) &&
+      message.location().url.includes('run-view') &&
+      blocked.push(message.text()),
+  );
+
+  await workbench.lens('Run').click();
+  await page.locator('.notification-toast', { hasText: 'Running' }).getByRole('button', { name: 'Cancel' }).waitFor();
+  await shoot('progress');
+  const panel = workbench.webview();
+  await panel.locator('.verdict.failed', { hasText: '4,096 of 32,768 elements of y were never written' }).waitFor();
+  await workbench.lens('✗ wrong · TILE=48').waitFor();
+  expect(await panel.locator('.tile s').count()).toBe(3);
+  expect(await panel.locator('.map .bad').count()).toBe(16 * 32);
+  expect(await panel.locator('#sweep .bar').count()).toBe(3);
+  expect(await panel.locator('#sweep').textContent()).toContain(MARKUP);
+  expect(await panel.locator('#injected').count()).toBe(0);
+  expect(await panel.locator('#command pre').textContent()).toMatch(/^wavelint run \S+twice\.cu --kernel twice$/);
+  const inline = (body: HTMLElement) => {
+    body.append(Object.assign(document.createElement('script'), { textContent: 'document.title = "ran"' }));
+    return document.title;
+  };
+  expect(await panel.locator('body').evaluate(inline)).not.toBe('ran');
+  await workbench.theme('dark');
+  await shoot('wrong-dark');
+
+  await panel.getByRole('button', { name: 'TILE=32' }).click();
+  await panel.locator('.verdict.passed').waitFor();
+  expect(await panel.locator('s, .map').count()).toBe(2);
+
+  await workbench.clickOn(',48');
+  await page.keyboard.press('End');
+  for (const key of Array(3).fill('Backspace')) await page.keyboard.press(key);
+  await workbench.lens('Stale: ✗ wrong').waitFor();
+  await panel.locator('.stale').waitFor();
+  await panel.getByRole('button', { name: 'Run again' }).click();
+  await workbench.lens('✓ passed · TILE=32').waitFor();
+  await panel.locator('#history canvas').waitFor();
+  expect(await panel.locator('.stale').count()).toBe(0);
+
+  const pictures = () =>
+    panel.locator('canvas').evaluateAll((all) => all.map((canvas) => (canvas as HTMLCanvasElement).toDataURL()));
+  const dark = await pictures();
+  expect(new Set(dark).size).toBe(3);
+  await workbench.theme('light');
+  await expect.poll(async () => (await pictures()).filter((picture) => !dark.includes(picture)).length).toBe(3);
+  await shoot('passed-light');
+  expect(blocked).toEqual([]);
+});
