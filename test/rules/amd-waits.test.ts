@@ -269,4 +269,33 @@ pair('a ballot of 64 lanes in 32 bits', 'gfx942', vote(' // error lane-mask-trun
 });
 clean('a ballot of 32 lanes in 32 bits', 'gfx1100', vote(''));
 
+describe('wave-size-assumption', () => {
+  const reduce = (start: string, shuffle: string, mark = '') => `
+    __global__ void sum(const float* in, float* out) {
+      float v = in[threadIdx.x];
+      for (int d = ${start}; d > 0; d >>= 1) v += ${shuffle};${mark && ' // warning wave-size-assumption'}
+      if (threadIdx.x % warpSize == 0) out[threadIdx.x / warpSize] = v;
+    }`;
+  pair('a reduction over 64 lanes on RDNA', 'gfx1100', reduce('32', '__shfl_xor(v, d)', 'marked'), {
+    fix: /d = warpSize \/ 2;/,
+  });
+  clean('the same on CDNA', 'gfx942', reduce('32', '__shfl_xor(v, d)'));
+  clean('groups of 32 with a width', 'gfx942', reduce('16', '__shfl_xor(v, d, 32)'));
+  pair('a mask of 32 lanes', 'gfx942', reduce('32', '__shfl_xor_sync(0xffffffff, v, d)', 'marked'), {
+    fix: /_sync\(~0ull,/,
+    headers: {},
+  });
+  pair(
+    'a 32-bit lane bit',
+    'gfx942',
+    `
+    __global__ void rank(const int* in, int* out) {
+      const int lane = threadIdx.x % warpSize;
+-     out[threadIdx.x] = __popcll(__ballot(in[lane]) & ((1u << lane) - 1)); // warning wave-size-assumption
++     out[threadIdx.x] = __popcll(__ballot(in[lane]) & ((1ull << lane) - 1));
+    }`,
+    { fix: 'exact' },
+  );
+});
+
 compileFixes('gfx942', 'gfx1030', 'gfx1100', 'gfx1201', 'gfx1250');

@@ -80,7 +80,7 @@ describe.for(['sm_80', 'gfx942'])('%s', (target) => {
 -     int* values = reinterpret_cast<int*>(pool + 256);
 +     int* values = reinterpret_cast<int*>(pool + 128 * sizeof(int));
       keys[threadIdx.x] = in[threadIdx.x];
-      values[threadIdx.x] = in[128 + threadIdx.x]; // error shared-memory-race
+      values[threadIdx.x] = in[128 + threadIdx.x]; // error shared-memory-race: \`keys\`
       __syncthreads();
       out[threadIdx.x] = keys[threadIdx.x ^ 1] + values[threadIdx.x ^ 1];
     }`,

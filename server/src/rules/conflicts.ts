@@ -21,6 +21,7 @@ import {
   type Need,
   type StatementStep,
 } from './trails';
+import { viewOf } from './views';
 import { explainShortfall, inGroups, iterationOf, passOf, targetGuess, TERMS } from './wording';
 
 export type Kind = 'orphan' | 'early-read' | 'overwrite' | 'race' | 'proxy';
@@ -109,7 +110,9 @@ export function withLowestCounts<H extends Conflict | EarlyRegister>(sightings: 
 }
 
 function casesOf(subject: Subject): Case[] {
-  const sightings = subject.seen('conflict').map((one) => ({ ...one, hazard: focused(one.hazard) }));
+  const sightings = subject
+    .seen('conflict')
+    .map((one) => ({ ...one, hazard: { ...focused(one.hazard), place: viewOf(subject, one) } }));
   const cases: Case[] = withLowestCounts(sightings).map((one) => ({ ...one, kind: kindOf(one.hazard) }));
   for (const trace of subject.traces) {
     const byRemedy = new Map<string, (Need & { owner: Case })[]>();

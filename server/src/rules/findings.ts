@@ -138,7 +138,11 @@ function comparePositions(a: Finding, b: Finding): number {
 function failureOf({ path }: Unit, rule: Rule, error: unknown): Finding {
   const cause = error instanceof Error ? error.message : String(error);
   return {
-    ...{ path, line: 1, column: 1, endLine: 1, endColumn: 1 },
+    path,
+    line: 1,
+    column: 1,
+    endLine: 1,
+    endColumn: 1,
     rule: internalError.id,
     severity: internalError.severity,
     message: `The rule ${rule.id} failed on this file, so its findings or fixes may be missing: ${cause}`,

@@ -35,6 +35,7 @@ import { sharedOutOfBounds } from './catalogue/shared-out-of-bounds';
 import { unsupportedWait } from './catalogue/unsupported-wait';
 import { untiedWait } from './catalogue/untied-wait';
 import { unwrittenSharedRead } from './catalogue/unwritten-shared-read';
+import { waveSizeAssumption } from './catalogue/wave-size-assumption';
 import { wgmmaAccumulatorInFlight } from './catalogue/wgmma-accumulator-in-flight';
 import { wgmmaMissingFence } from './catalogue/wgmma-missing-fence';
 import type { Rule } from './rule';
@@ -63,6 +64,7 @@ export const RULES: readonly Rule[] = [
   ldsOffsetAsPointer,
   unsupportedWait,
   laneMaskTruncated,
+  waveSizeAssumption,
   metalAirIntrinsic,
   matmul2dShape,
   metalBindingIndex,

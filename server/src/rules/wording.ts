@@ -40,11 +40,7 @@ export function listOf(items: readonly string[]): string {
 }
 
 export function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? '' : /s$/.test(noun) ? 'es' : 's'}`;
-}
-
-export function capitalised(text: string): string {
-  return text.charAt(0).toUpperCase() + text.slice(1);
+  return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
 
 const MAX_QUOTE = 48;

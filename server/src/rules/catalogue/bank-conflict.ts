@@ -1,6 +1,7 @@
 import type { Fix } from '../../protocol/findings';
+import type { Target } from '../../targets/architectures';
 import { bankConflict as conflictOf, suggestPadding } from '../../targets/banks';
-import type { SharedArray } from '../../trace/report';
+import type { LanePattern, SharedArray, Trace } from '../../trace/report';
 import { editorOf, fixOf } from '../fixes/editor';
 import { contains, nodesOf } from '../outline';
 import { EVERY_DIALECT, type Rule } from '../rule';
@@ -50,13 +51,15 @@ export const bankConflict: Rule = {
     const { target } = subject;
     const conflicts = subject.traces.flatMap((trace) =>
       trace.patterns.flatMap((pattern) => {
-        const conflict = subject.owns(subject.outsideWrappers(pattern.site)) ? conflictOf(target, pattern) : undefined;
-        return conflict && conflict.degree > 1 ? [{ trace, pattern, conflict }] : [];
+        const verdict = verdictOn(target, pattern, trace);
+        return verdict && subject.owns(subject.outsideWrappers(pattern.site)) ? [{ trace, pattern, ...verdict }] : [];
       }),
     );
     // Of the accesses that share a finding, the first is reported.
-    for (const { trace, pattern, conflict } of conflicts.sort((a, b) => b.conflict.degree - a.conflict.degree)) {
-      const { site, array, row, writes, guessed } = pattern;
+    for (const { trace, pattern, conflict, padding } of conflicts.sort(
+      (a, b) => b.conflict.degree - a.conflict.degree,
+    )) {
+      const { site, array, writes, guessed } = pattern;
       const { degree, lanes, bank } = conflict;
       const placed = subject.place(
         {
@@ -66,14 +69,6 @@ export const bankConflict: Rule = {
         site,
       );
       if (!placed) continue;
-      const padding =
-        row &&
-        suggestPadding(
-          target,
-          pattern,
-          row,
-          trace.patterns.filter((other) => other.array === array),
-        );
       const remedy = padding
         ? `Padding each row by ${counted(padding.elements, 'element')} ${padding.degree > 1 ? `makes it ${padding.degree}-way` : 'removes it'}.`
         : 'Pad or swizzle the layout.';
@@ -88,6 +83,21 @@ export const bankConflict: Rule = {
     }
   },
 };
+
+function judge(target: Target, pattern: LanePattern, { patterns }: Trace) {
+  const conflict = conflictOf(target, pattern);
+  if (conflict.degree === 1) return undefined;
+  const others = patterns.filter(({ array }) => array === pattern.array);
+  return { conflict, padding: pattern.row && suggestPadding(target, pattern, pattern.row, others) };
+}
+
+/** The traces of kernels that an edit did not touch are reused, and with them these. */
+const verdicts = new WeakMap<LanePattern, ReturnType<typeof judge>>();
+
+function verdictOn(target: Target, pattern: LanePattern, trace: Trace) {
+  if (!verdicts.has(pattern)) verdicts.set(pattern, judge(target, pattern, trace));
+  return verdicts.get(pattern);
+}
 
 /** Unsafe: code that treats the array as flat, or passes its row length on, must change too. */
 function pad(subject: Subject, array: SharedArray, elements: number): Fix | undefined {

@@ -2,7 +2,7 @@ import type { Fix } from '../../protocol/findings';
 import { textOf } from '../../source/unit';
 import type { Conflict } from '../../trace/hazards';
 import type { Site } from '../../trace/sites';
-import { nameOf, nodesOf } from '../outline';
+import { contains, nameOf, nodesOf } from '../outline';
 import type { Subject } from '../subject';
 import { statementOf, type StatementStep } from '../trails';
 import { TERMS } from '../wording';
@@ -35,8 +35,10 @@ export function insertBarrier(
   const edits = editor.before(step.at, ...first, `${barrier};`);
   // Another caller of a helper, or use of a macro, may be divergent, unless a barrier there already forbids that.
   const owner = subject.outline.functionAt(step.at);
+  const lambda = nodesOf(owner?.body, 'lambda').findLast(({ at }) => contains(at, step.at));
   const collective =
-    owner?.kernel || nodesOf(owner?.body, 'call').some(({ callee }) => BLOCK_BARRIER.test(nameOf(callee)));
+    (owner?.kernel && !lambda) ||
+    nodesOf(lambda ?? owner?.body, 'call').some(({ callee }) => BLOCK_BARRIER.test(nameOf(callee)));
   const safe = spread === UNIFORM && collective && !editor.inMacro(edits) && !staggersWaves(subject, step);
   return fixOf(first.length ? 'Insert the wait and a barrier' : `Insert ${barrier}`, safe, edits);
 }

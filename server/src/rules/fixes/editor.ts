@@ -24,6 +24,9 @@ export function neighbourOf(span: Span, direction: -1 | 1): Span | undefined {
   return text[at] === undefined ? undefined : { piece: span.piece, start: at, end: at + 1 };
 }
 
+/** A whole line of comment, a `#pragma`, or a macro that may make one. */
+const PREAMBLE = /^\s*(?:(?:\/\/|#\s*pragma)(?!.*\*\/).*|\/\*.*\*\/|\w+(?:\(.*\))?)\s*$/;
+
 export class Editor {
   private readonly lines: Lines;
 
@@ -98,10 +101,11 @@ export class Editor {
     const { path, line, column } = this.unit.locate(statement);
     if (path !== this.unit.path) return undefined;
     const floor = this.unit.locate(previous);
-    if (floor.endLine === line) return [insertion(path, line, column, `${added.join(' ')} `)];
+    if (floor.endLine === line || this.lines.line(line).slice(0, column).includes('*/'))
+      return [insertion(path, line, column, `${added.join(' ')} `)];
     // Loop hints and comments stay with the statement that they are about.
     let top = line;
-    while (top - 1 > floor.endLine && /^\s*(?:\/\/|#\s*pragma|\w)/.test(this.lines.line(top - 1))) top--;
+    while (top - 1 > floor.endLine && PREAMBLE.test(this.lines.line(top - 1))) top--;
     return [insertion(path, top, 1, this.asLines(added, this.lines.indent(line)))];
   }
 

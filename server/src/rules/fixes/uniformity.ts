@@ -56,6 +56,8 @@ function variablesOf({ kernel, parameters, body }: FunctionDeclaration): Map<str
   for (const { name = '', attributes } of parameters) {
     variables.set(name, !kernel ? UNKNOWN : attributes.some((one) => variesByThread(one.name)) ? DIVERGENT : UNIFORM);
   }
+  for (const lambda of nodesOf(body, 'lambda'))
+    for (const { name = '' } of lambda.function.parameters) variables.set(name, UNKNOWN);
   const assignments = nodesOf(body, 'variable', 'assign').flatMap((node) => {
     if (node.kind === 'assign') return [{ name: nameOf(nodesOf(node.left, 'name')[0]), value: node.right }];
     return [node.value ?? [], node.args ?? []].flat().map((value) => ({ name: node.name, value }));

@@ -2,6 +2,7 @@
 import type { Fix } from '../../protocol/findings';
 import type { Expression, Statement } from '../../source/syntax';
 
+import { textOf } from '../../source/unit';
 import { placeholdersOf } from '../../targets/amd-asm';
 import type { Operation, Shortfall } from '../../trace/hazards';
 import { callsOf, type Site } from '../../trace/sites';
@@ -100,7 +101,9 @@ function originOf({ outline }: Subject, expression: Expression, wait: Site): Exp
     const [inTemplate, inCall] = [owner.template?.parameters.findIndex(named) ?? -1, owner.parameters.findIndex(named)];
     const argument = inTemplate >= 0 ? templateArgument(call, inTemplate) : call.args[inCall];
     // Only a wrapper's argument is the count alone: a larger function may size its stages by it.
-    if (!argument || nodesOf(owner.body, 'loop').length) break;
+    const mentions = textOf(owner.at).match(new RegExp(`\\b${nameOf(expression)}\\b`, 'g'))?.length ?? 0;
+    const statements = nodesOf(owner.body, 'asm', 'expression', 'declarations').length;
+    if (!argument || (mentions > 2 && statements > 1)) break;
     expression = argument;
   }
   return expression;
