@@ -67,11 +67,11 @@ describe('straight code', () => {
 
   test('the witness has the wait that fell short, the count that covers, and the wait that came late', () => {
     const [touch] = check(`${READ}|ds_read_b32 v2, v0|s_waitcnt lgkmcnt(2)|${USE}|${WAIT}`).touches;
-    expect([touch!.shortWait?.index, touch!.needs, touch!.lateWait?.index, touch!.certain]).toEqual([
+    expect([touch!.shortWait?.index, touch!.needs, touch!.lateWait?.index, touch!.likelihood]).toEqual([
       2,
       [['lgkmcnt', 1]],
       4,
-      true,
+      'certain',
     ]);
   });
 });
@@ -79,7 +79,7 @@ describe('straight code', () => {
 describe('control flow', () => {
   test('a load crosses the back edge', () => {
     const { touches } = check(`top:|${USE}|${READ}|s_cmp_lt_i32 s0, s1|s_cbranch_scc1 top|${WAIT}`);
-    expect(touches).toMatchObject([{ how: 'reads', certain: true }]);
+    expect(touches).toMatchObject([{ how: 'reads', likelihood: 'certain' }]);
   });
 
   test('a skipped filler loosens the wait', () => {
@@ -111,13 +111,24 @@ describe('control flow', () => {
     const twice = (between: string) =>
       `s_cmp_lt_i32 s0, s1|s_cbranch_scc0 a|${READ}|a:|${between}|s_cmp_ge_i32 s0, s1|s_cbranch_scc1 b|${WAIT}|b:|${USE}`;
     expect(touched(twice('s_nop 0'))).toEqual([]);
-    expect(check(twice('s_lshl_b32 s0, s0, 1')).touches).toMatchObject([{ certain: false }]);
+    expect(check(twice('s_lshl_b32 s0, s0, 1')).touches).toMatchObject([{ likelihood: 'possible' }]);
   });
 
   test('a loop of known length is counted', () => {
     const loop = (last: number) =>
       `s_mov_b32 s0, 0|top:|${WAIT}|s_cmp_eq_u32 s0, ${last}|s_cbranch_scc1 skip|${READ}|skip:|s_add_i32 s0, s0, 1|s_cmp_lt_i32 s0, 4|s_cbranch_scc1 top|${USE}`;
     expect([touched(loop(3)), touched(loop(2))]).toEqual([[], ['reads v1']]);
+  });
+
+  test('a prefetch that the last pass skips is told from one that it does not, by sampling', () => {
+    const loop = (limit: string) =>
+      `s_load_dword s8, s[0:1], 0|${WAIT}|s_cmp_lt_i32 s8, 1|s_cbranch_scc1 end|s_mov_b32 s5, 0|s_lshl_b32 s6, s8, 6|s_mov_b32 s7, 0|s_add_i32 s4, s8, ${limit}` +
+      `|top:|${WAIT}|s_cmp_ge_i32 s5, s4|s_cbranch_scc1 skip|${READ}|skip:|s_add_i32 s5, s5, 1|s_addk_i32 s7, 0x40|s_cmp_lg_u32 s7, s6|s_cbranch_scc1 top|end:|${USE}`;
+    expect(check(loop('-1'))).toMatchObject({
+      touches: [{ likelihood: 'unlikely' }],
+      reasons: [expect.stringContaining('ruled out')],
+    });
+    expect(check(loop('0'))).toMatchObject({ touches: [{ likelihood: 'possible' }], reasons: [] });
   });
 
   test('a long branch is followed', () => {

@@ -37,7 +37,9 @@ export function deleteEachWait(compiled: AmdFunction, family: AmdFamily, onlyNee
   return texts.flatMap((text, at) => {
     const needed = WAIT.test(text) && plainlyNeeded(texts, at);
     if (onlyNeeded ? !needed : !WAIT.test(text)) return [];
-    const caught = checkFunction({ ...compiled, lines: compiled.lines.toSpliced(at, 1) }, family).touches.length > 0;
+    const caught = checkFunction({ ...compiled, lines: compiled.lines.toSpliced(at, 1) }, family).touches.some(
+      ({ likelihood }) => likelihood !== 'unlikely',
+    );
     return [{ where: `${compiled.symbol}:${compiled.lines[at]!.rawLine}`, needed, caught }];
   });
 }

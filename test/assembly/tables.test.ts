@@ -167,7 +167,11 @@ describe('waits', () => {
       const lines = [
         ...split.map((name) => `s_wait_${name}cnt 0`),
         ...['vs', 'vm', 'lgkm'].map((name) => `s_waitcnt_${name}cnt null, 0`),
-        ...['s_waitcnt 0', 's_wait_idle', 's_barrier', 's_barrier_signal -1', 's_barrier_wait -1'],
+        's_waitcnt 0',
+        's_wait_idle',
+        's_barrier',
+        's_barrier_signal -1',
+        's_barrier_wait -1',
       ];
       const { stderr } = await assemble(needTool(context, 'llvm-mc-22'), target, lines);
       const refused = lines.filter((_, at) => stderr.includes(`<stdin>:${at + 1}:`));

@@ -107,11 +107,12 @@ template <int N> __global__ void scale(float* p) { p[threadIdx.x] *= N; }
 void launch(torch::Tensor t) {
   scale<3><<<1, 64>>>(t.data_ptr<float>());
 }
-PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.def("launch", &launch); }`,
+template <int N> void dispatch(float* p) { scale<N><<<1, 64>>>(p + uint32_t(N)); }
+PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.def("launch", &launch); m.def("other", &dispatch<5>); }`,
     SM_90,
   );
   expect(added).toEqual([]);
-  expect(summary.kernels).toMatchObject([{ name: 'scale<3>', occupancy: { threads: 64 } }]);
+  expect(summary.kernels.map(({ name }) => name).sort()).toEqual(['scale<3>', 'scale<5>']);
   expect(summary.notes.join()).toContain('host code');
 });
 

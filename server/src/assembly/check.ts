@@ -1,9 +1,10 @@
 /** The check of one compiled AMD function: is any register touched while its load is in flight? */
 import type { AmdFamily } from '../targets/architectures';
 import type { AmdFunction } from './amd-listing';
-import { feasibleGraph } from './feasible';
+import { unfolder } from './feasible';
 import { survey, type Code } from './flow';
 import { dominates, graphOf } from './graph';
+import { unreached } from './samples';
 import { readSteps, type Step } from './steps';
 import { strictWaits, type StrictWait } from './strict-waits';
 import { witnessOf, type Witness } from './witness';
@@ -12,8 +13,11 @@ export interface EarlyTouch extends Witness {
   load: Step;
   /** Other steps that touch the same load's destination while it is in flight. */
   others: Step[];
-  /** The path does not rest on how two conditions go together. */
-  certain: boolean;
+  /**
+   * `certain`: the path does not rest on how two conditions go together. `possible`: it does.
+   * `unlikely`: it could not be ruled out, but no sampled input takes it.
+   */
+  likelihood: 'certain' | 'possible' | 'unlikely';
 }
 
 export interface FunctionCheck {
@@ -55,7 +59,8 @@ export function checkFunction({ symbol, lines }: AmdFunction, family: AmdFamily)
   }
 
   const direct = [...first.touches].every(([load, all]) => [...all].some((touch) => isDirect(steps, load, touch)));
-  const graph = direct ? undefined : feasibleGraph(steps, plain.graph);
+  const unfold = direct ? undefined : unfolder(steps, plain.graph);
+  const graph = unfold?.();
   const code = graph ? { ...plain, graph } : plain;
   const touched = [...(graph ? survey(code) : first).touches].sort(([a], [b]) => a.index - b.index);
   if (touched.length > MAX_WITNESSES) reasons.push(`only the first ${MAX_WITNESSES} early touches are reported`);
@@ -65,7 +70,17 @@ export function checkFunction({ symbol, lines }: AmdFunction, family: AmdFamily)
     const [branch, ...more] = witness.branches;
     const plausible = !branch || (!more.length && dominates(plain.graph, load.index, branch.index));
     const others = [...all].filter((step) => step !== witness.step);
-    return [{ ...witness, load, others, certain: understood && plausible }];
+    return [{ ...witness, load, others, likelihood: understood && plausible ? 'certain' : 'possible' }];
   });
+  const branching = touches.filter(({ branches }) => branches.length);
+  const doubted = unfold
+    ? unreached(
+        plain,
+        unfold,
+        branching.map(({ load }) => load),
+      )
+    : [];
+  for (const touch of branching) if (doubted.includes(touch.load)) touch.likelihood = 'unlikely';
+  if (doubted.length) reasons.push('an early touch lies on a path that could not be ruled out');
   return { symbol, touches, strictWaits: [], calls, reasons };
 }

@@ -69,6 +69,22 @@ const LOGIC = /^s_(and|or|xor|andn2|orn2|and_not1|or_not1)(_saveexec)?_b(?:32|64
 const COMPARE = /^(?:s_cmp(k)?|v_cmp(x)?|s_(bitcmp[01]))_(?:(\w+?)_)?([biuf]\d+)$/;
 const KEEPS_SCC = /^s_(?:c?mov|mul|c?branch|nop|sleep|setprio|delay|clause|sext|pack|brev|set_vgpr|sendmsg|getpc)/;
 
+const ARITHMETIC = new Map<string, (a: number, b: number) => number>([
+  ['mov', (_, b) => b],
+  ['add', (a, b) => a + b],
+  ['sub', (a, b) => a - b],
+  ['mul', Math.imul],
+  ['lshl', (a, b) => a << b],
+  ['lshr', (a, b) => a >>> b],
+  ['ashr', (a, b) => a >> b],
+  ['s_min_i32', Math.min],
+  ['s_max_i32', Math.max],
+  ['s_min_u32', (a, b) => Math.min(a >>> 0, b >>> 0)],
+  ['s_max_u32', (a, b) => Math.max(a >>> 0, b >>> 0)],
+  ['s_mul_hi_i32', (a, b) => Number((BigInt(a) * BigInt(b)) >> 32n)],
+  ['s_mul_hi_u32', (a, b) => Number((BigInt(a >>> 0) * BigInt(b >>> 0)) >> 32n)],
+]);
+
 function compare(mnemonic: string, operands: string[]): Transfer | undefined {
   const [, immediate, setsExec, bitTest, relation = bitTest, type = ''] = COMPARE.exec(mnemonic) ?? [];
   if (!relation || operands.length < 2) return undefined;
@@ -87,6 +103,7 @@ function compare(mnemonic: string, operands: string[]): Transfer | undefined {
 
   function decide(facts: Facts): boolean | undefined {
     const [a, b] = [left, right].map((operand) => read(facts, operand, type.endsWith('64')));
+    if (bitTest && typeof a === 'number' && typeof b === 'number') return ((a >> b) & 1) === Number(bitTest.at(-1));
     if (!integer || a === undefined || b === undefined || type.endsWith('16')) return undefined;
     if (typeof a === 'boolean' || typeof b === 'boolean') return equality && (!a || !b) ? !a === !b : undefined;
     return equality ? a === b : type[0] === 'u' ? a >>> 0 < b >>> 0 : a < b;
@@ -129,6 +146,9 @@ function assignment(mnemonic: string, operands: string[]): Transfer | undefined 
   const select = (condition: Value, yes: Value, no: Value) =>
     condition === undefined ? undefined : condition ? yes : no;
 
+  const constant = mnemonic === 's_mov_b64' && outputs.length === 2 ? constantOf(operands[1] ?? '') : undefined;
+  if (constant !== undefined && constant === (constant | 0))
+    return { inputs, outputs, compute: () => [constant, constant >> 31] };
   if (/^(?:s_mov_b(?:32|64)|v_mov_b32)$/.test(mnemonic)) {
     return { inputs, outputs, compute: (facts) => all(source(facts, 1)) };
   }
@@ -149,18 +169,22 @@ function assignment(mnemonic: string, operands: string[]): Transfer | undefined 
     };
     return { inputs: [...inputs, 'exec'], outputs: [...outputs, 'exec', 'scc'], compute };
   }
-  if (operator || /^s_not_b/.test(mnemonic)) {
+  if (operator || mnemonic.startsWith('s_not_b')) {
     const compute = (facts: Facts) => {
       const value = operator ? logic(operator, source(facts, 1), source(facts, 2)) : not(source(facts, 1));
       return [...all(value), isNonZero(value)];
     };
     return { inputs, outputs: [...outputs, 'scc'], compute };
   }
-  const sum = /^s_(add|sub)(?:_co)?_[iu]32$/.exec(mnemonic)?.[1];
-  if (!sum) return undefined;
+  const [, name = '', immediate] = /^s_(\w+?)(k)?(?:_co)?_[biu]32$/.exec(mnemonic) ?? [];
+  const apply = ARITHMETIC.get(mnemonic) ?? ARITHMETIC.get(name);
+  if (!apply) return undefined;
   const compute = (facts: Facts) => {
-    const [a, b] = [source(facts, 1), source(facts, 2)];
-    return all(typeof a === 'number' && typeof b === 'number' ? (sum === 'add' ? a + b : a - b) | 0 : undefined);
+    // The `k` forms work on their destination, with a signed 16-bit constant.
+    const [a, b] = immediate ? [source(facts, 0), source(facts, 1)] : [source(facts, 1), source(facts, 2)];
+    if (typeof b !== 'number' || (typeof a !== 'number' && name !== 'mov')) return [];
+    return all(apply(Number(a), immediate ? (b << 16) >> 16 : b) | 0);
   };
-  return { inputs, outputs: [...outputs, 'scc'], compute, counts: true };
+  const scc = KEEPS_SCC.test(mnemonic) ? [] : ['scc'];
+  return { inputs: immediate ? outputs : inputs, outputs: [...outputs, ...scc], compute, counts: true };
 }

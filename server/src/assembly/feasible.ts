@@ -9,6 +9,8 @@ import type { Step } from './steps';
 
 const MAX_WORK = 1_000_000;
 const MAX_BLOCKS = 30_000;
+/** How many times over a sample may run the function. */
+const SAMPLE_PASSES = 80;
 /** How many values of one counter are told apart. */
 const MAX_COUNT = 12;
 
@@ -61,11 +63,27 @@ function outcomes(step: Step, facts: Facts, count: number): [at: number, facts: 
   ]);
 }
 
-/** Undefined when the function has too many states to list. */
-export function feasibleGraph(steps: readonly Step[], plain: Graph): Graph | undefined {
+/** Gives a value to each word that a scalar load brings, such as the kernel's arguments. */
+export type Sample = (word: number) => number;
+
+/**
+ * With no sample, the graph holds for all inputs. With one, loops are run to their end for those inputs.
+ * Either is undefined when it has too many states to list.
+ */
+export function unfolder(steps: readonly Step[], plain: Graph): (sample?: Sample) => Graph | undefined {
   const transfers = transfersOf(steps);
   const live = liveness(plain, transfers);
   const ends = new Set(plain.map((block) => block.end));
+  return (sample) => unfold(steps, transfers, live, ends, sample);
+}
+
+function unfold(
+  steps: readonly Step[],
+  transfers: Transfer[],
+  live: ReadonlySet<string>[],
+  ends: Set<number>,
+  sample?: Sample,
+): Graph | undefined {
   const counted = new Map<Transfer, Set<Value>>();
   const blocks = new Map<string, { block: Block; facts: Facts }>();
 
@@ -80,7 +98,7 @@ export function feasibleGraph(steps: readonly Step[], plain: Graph): Graph | und
   }
 
   function apply(transfer: Transfer, facts: Facts, values: Value[]): Facts {
-    if (transfer.counts) {
+    if (transfer.counts && !sample) {
       const seen = counted.get(transfer) ?? new Set();
       counted.set(transfer, seen.size < MAX_COUNT ? seen.add(values[0]) : seen);
       if (!seen.has(values[0])) values = [];
@@ -103,6 +121,13 @@ export function feasibleGraph(steps: readonly Step[], plain: Graph): Graph | und
       if (step.control === 'call') states = [new Map([...facts].filter(([place]) => place === 'exec'))];
       else if (!matters || (block.masked && transfer.outputs[0]![0] === 'v' && !transfer.comparison)) {
         apply({ ...transfer, counts: false }, facts, []);
+      } else if (sample && step.memory?.kind === 'scalar' && step.memory.access === 'read') {
+        const words = transfer.outputs.slice(0, step.memory.bytes / 4);
+        apply(
+          transfer,
+          facts,
+          words.map((_, word) => sample(step.index + word)),
+        );
       } else {
         let guessed = false;
         const values = transfer.compute?.(facts, () => (guessed = true)) ?? [];
@@ -127,7 +152,7 @@ export function feasibleGraph(steps: readonly Step[], plain: Graph): Graph | und
   for (const { block, facts } of blocks.values()) {
     block.next = [...new Set(run(block, facts))];
     work += block.end - block.start;
-    if (work > MAX_WORK || blocks.size > MAX_BLOCKS) return undefined;
+    if (sample ? work > SAMPLE_PASSES * steps.length : work > MAX_WORK || blocks.size > MAX_BLOCKS) return undefined;
   }
   return [...blocks.values()].map(({ block }) => block);
 }

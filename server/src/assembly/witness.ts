@@ -32,7 +32,9 @@ function search(
 ): Position | undefined {
   const seen = new Map<Block, Set<string>>();
   const queue = [...starts];
-  for (let { block, at, claims, branches, lastWait } of queue) {
+  for (const position of queue) {
+    const { block, claims, branches } = position;
+    let { at, lastWait } = position;
     const wave = waveWith(family, claims);
     for (; at < block.end && wave.claims.length; at++) {
       const step = steps[at]!;

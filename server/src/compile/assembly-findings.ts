@@ -29,6 +29,11 @@ export interface Wording {
 }
 
 const MAX_EVIDENCE = 6;
+const OPENINGS = {
+  certain: 'In this build',
+  possible: 'On one path of this build',
+  unlikely: 'On a path of this build that no sampled input takes, but that could not be ruled out',
+};
 
 export const sameLine = (a: Location, b: Location) => a.line === b.line && a.path === b.path;
 
@@ -87,7 +92,8 @@ function evidenceOf(touch: EarlyTouch, { placer }: Wording): Related[] {
   };
   note(touch.load, 'issued here', true);
   if (touch.shortWait?.line.inline) note(touch.shortWait, 'this wait does not cover it', true);
-  if (!touch.certain) for (const branch of touch.branches.slice(0, 3)) note(branch, 'the path takes this branch');
+  if (touch.likelihood !== 'certain')
+    for (const branch of touch.branches.slice(0, 3)) note(branch, 'the path takes this branch');
   note(touch.step, touch.how === 'reads' ? 'read here' : 'overwritten here');
   for (const other of touch.others.slice(0, 2)) note(other, 'and touched again');
   note(touch.lateWait, 'this wait comes after it', true);
@@ -110,7 +116,10 @@ export function touchFindings({ touches }: FunctionCheck, wording: Wording): Evi
     byLine.get(key)!.touches.push(touch);
   }
   return [...byLine.values()].map(({ site, touches: all }) => {
-    const first = all.find((touch) => touch.certain) ?? all[0]!;
+    const first =
+      all.find((touch) => touch.likelihood === 'certain') ??
+      all.find((touch) => touch.likelihood === 'possible') ??
+      all[0]!;
     const rest = all.filter((touch) => touch !== first);
     const names = [...new Set([first, ...rest].map((touch) => nameOf(touch.registers)))].slice(1);
     const listed =
@@ -118,11 +127,12 @@ export function touchFindings({ touches }: FunctionCheck, wording: Wording): Evi
       (names.length > MAX_EVIDENCE ? ` and ${names.length - MAX_EVIDENCE} more` : '');
     const fact = `${quote(first.step)} ${first.how} ${nameOf(first.registers)} while ${quote(first.load)} is still loading it`;
     const message = [
-      first.certain ? `In this build, ${fact}.` : `On one path of this build, which the inputs may rule out, ${fact}.`,
+      `${OPENINGS[first.likelihood]}, ${fact}.`,
       ...(names.length ? [`The same goes for ${listed}.`] : []),
       remedyOf(first, family),
     ].join(' ');
-    const severity = first.certain && (first.load.line.inline || first.step.line.inline) ? 'error' : 'warning';
+    const proven = first.likelihood === 'certain' && (first.load.line.inline || first.step.line.inline);
+    const severity = proven ? 'error' : first.likelihood === 'unlikely' ? 'information' : 'warning';
     const related = evidenceOf(first, wording);
     return {
       finding: { ...site, rule: 'compiled-missing-wait', severity, message, related, fixes: [], kernels },

@@ -58,7 +58,7 @@ export function withProduct<T>(
       const cut = lacksBindings && withoutHostCode(unit, build);
       if (cut)
         return attempt(cut, true, [
-          "The Python bindings' headers were not found, so the host code that uses them was left out.",
+          "The Python bindings' headers were not found, so the host code that uses them was left out. To compile it too, add them to includePaths.",
         ]);
       if (instanced && first?.at && staged.originalPath(first.at.file) === build.main && !placer.inProject(first.at)) {
         return attempt(base, false, [...notes, `A kernel template could not be instantiated: ${first.message}`]);

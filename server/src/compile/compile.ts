@@ -101,9 +101,11 @@ function checkAssembly(
 
 function verdictOf(checks: FunctionCheck[]): CompiledKernel['assembly'] {
   const reasons = [...new Set(checks.flatMap((check) => check.reasons))];
-  const unsafe = checks.some(({ touches }) => touches.length);
+  const unsafe = checks.some(({ touches }) => touches.some(({ likelihood }) => likelihood !== 'unlikely'));
   return { verdict: unsafe ? 'unsafe' : reasons.length ? 'partial' : 'safe', reasons };
 }
+
+const SEVERITIES = ['error', 'warning', 'information'];
 
 /** The instantiations of a template meet one fault on one line. */
 function merged(findings: readonly Finding[]): Finding[] {
@@ -111,7 +113,7 @@ function merged(findings: readonly Finding[]): Finding[] {
   for (const finding of findings) {
     const key = `${finding.rule} ${finding.line} ${finding.path}`;
     const seen = byLine.get(key);
-    const kept = !seen || (finding.severity === 'error' && seen.severity !== 'error') ? finding : seen;
+    const kept = !seen || SEVERITIES.indexOf(finding.severity) < SEVERITIES.indexOf(seen.severity) ? finding : seen;
     byLine.set(key, { ...kept, kernels: [...new Set([...(seen?.kernels ?? []), ...finding.kernels])] });
   }
   return [...byLine.values()];

@@ -11,17 +11,15 @@ export async function compileCuda(job: Job): Promise<Product> {
   const output = await runTool(job, nvcc.path, [
     ...staged.flags,
     ...build.flags,
-    ...[
-      '-cubin',
-      `-arch=${build.target.name}`,
-      '-lineinfo',
-      '-Xptxas',
-      '-v',
-      '--keep',
-      '-o',
-      'main.cubin',
-      staged.file,
-    ],
+    '-cubin',
+    `-arch=${build.target.name}`,
+    '-lineinfo',
+    '-Xptxas',
+    '-v',
+    '--keep',
+    '-o',
+    'main.cubin',
+    staged.file,
   ]);
   const text = readProduct(job, 'main.ptx');
   const ptx = readPtx(text ?? '');

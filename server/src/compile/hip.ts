@@ -51,8 +51,17 @@ export async function compileHip(job: Job): Promise<Product> {
     ...staged.flags,
     ...build.flags,
     // Line tables leave the code as it is. Version 4 names its ranges by label, which is how inlining is read.
-    ...['--cuda-device-only', '-S', '-gdwarf-4', '-gline-tables-only', '-fverbose-asm'],
-    ...['-fno-color-diagnostics', '-fno-caret-diagnostics', '-fno-crash-diagnostics', '-o', 'main.s', staged.file],
+    '--cuda-device-only',
+    '-S',
+    '-gdwarf-4',
+    '-gline-tables-only',
+    '-fverbose-asm',
+    '-fno-color-diagnostics',
+    '-fno-caret-diagnostics',
+    '-fno-crash-diagnostics',
+    '-o',
+    'main.s',
+    staged.file,
   ]);
   const diagnostics = diagnosticsOf(name, output);
   const bundled = compiler.headers === 'bundled';

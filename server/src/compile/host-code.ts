@@ -1,6 +1,7 @@
 /** Kernels often share a file with their PyTorch bindings, whose headers are found only by the Python build. */
 import { namespaceMembers } from '../launch/kernels';
 import type { Location } from '../protocol/findings';
+import { shippedFile } from '../shipped';
 import { textOf, type Unit } from '../source/unit';
 import type { Sources } from './stage';
 
@@ -8,6 +9,8 @@ export const BINDING_HEADER = /\b(?:torch|ATen|c10|pybind11|nanobind)\/|\bPython
 const INCLUDE = /^\s*#\s*include\s*[<"]/;
 const BINDING_NAME =
   /\b(?:(?:torch|at|c10|py|pybind11|nb|nanobind)\s*::|(?:TORCH|PYBIND11|NB|AT|C10)_[A-Z]|PyObject\b)/;
+
+const PASSED_INSTANCE = /\b(\w+)\s*(<[^<>;]*>)(?=\s*[>)])/g;
 
 function blank(lines: string[], { line, column, endLine, endColumn }: Location): void {
   for (let at = line; at <= endLine; at++) {
@@ -19,8 +22,11 @@ function blank(lines: string[], { line, column, endLine, endColumn }: Location):
   }
 }
 
-/** Blanks the bindings' includes, the host code that names them, and the host code that names that. Lines and columns stay. */
-export function withoutHostCode<S extends Sources>(unit: Unit, sources: S): S | undefined {
+/**
+ * Blanks the bindings' includes, the host code that names them, and the host code that names that. Lines and columns stay.
+ * `bound` are the instances of function templates that only the cut code handed to Python.
+ */
+export function withoutHostCode<S extends Sources>(unit: Unit, sources: S): (S & { bound: string[] }) | undefined {
   const files = new Map([...sources.texts].map(([path, text]) => [path, text.split('\n')]));
   let found = false;
   for (const lines of files.values()) {
@@ -33,17 +39,36 @@ export function withoutHostCode<S extends Sources>(unit: Unit, sources: S): S | 
   if (!found) return undefined;
 
   const removed = new Set<string>();
-  for (const { declaration } of namespaceMembers(unit.declarations)) {
-    const onDevice =
-      declaration.kind === 'function' && (declaration.kernel || declaration.specifiers.includes('__device__'));
-    if (onDevice) continue;
+  const templates = new Map<string, string>();
+  const bound: string[] = [];
+  for (const { declaration, namespaces } of namespaceMembers(unit.declarations)) {
     const text = textOf(declaration.at);
-    const usesRemoved = declaration.kind === 'function' && text.match(/\w+/g)?.some((word) => removed.has(word));
+    if (declaration.kind === 'function' && declaration.template && (declaration.kernel || text.includes('<<<'))) {
+      const { id } = declaration.name.parts.at(-1)!;
+      templates.set(id, [...namespaces.filter(Boolean), id].join('::'));
+    }
+    if (/\b__(?:device|global)__\b/.test(text)) continue;
+    const onHost = declaration.kind === 'function' && !declaration.specifiers.includes('constexpr');
+    const usesRemoved = onHost && text.match(/\w+/g)?.some((word) => removed.has(word));
     const usesNamespace = 'target' in declaration && BINDING_NAME.test(`${declaration.target.parts[0]?.id}::`);
     if (!BINDING_NAME.test(text) && !usesRemoved && !usesNamespace) continue;
-    if (declaration.kind === 'function') removed.add(declaration.name.parts.at(-1)?.id ?? '');
+    if ('name' in declaration) {
+      const { name } = declaration;
+      removed.add(typeof name === 'string' ? name : (name.parts.at(-1)?.id ?? ''));
+    }
+    for (const [, name = '', args] of 'template' in declaration && declaration.template
+      ? []
+      : text.matchAll(PASSED_INSTANCE)) {
+      if (templates.has(name) && !removed.has(name)) bound.push(templates.get(name)! + args);
+    }
     const location = unit.locate(declaration.at);
     blank(files.get(location.path) ?? [], location);
   }
-  return { ...sources, texts: new Map([...files].map(([path, lines]) => [path, lines.join('\n')])) };
+  const forcedIncludes = [...(sources.forcedIncludes ?? []), shippedFile('server/headers/without-bindings.h')];
+  return {
+    ...sources,
+    bound,
+    forcedIncludes,
+    texts: new Map([...files].map(([path, lines]) => [path, lines.join('\n')])),
+  };
 }

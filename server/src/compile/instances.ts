@@ -23,13 +23,16 @@ function intended(entry: KernelEntry, definitions: Definitions): string[] {
  */
 export function withInstances(
   unit: Unit,
-  build: Build,
+  build: Build & { bound?: string[] },
   entries: readonly KernelEntry[],
   launched: readonly Trace[],
 ): Build | undefined {
   if (build.target.dialect === 'metal') return undefined;
   const definitions = new Definitions(unit);
   const lines: string[] = [];
+  const use = (instance: string) =>
+    `__attribute__((used)) static auto* const wavelint_instance_${lines.length} = &${instance};`;
+  for (const instance of build.bound ?? []) lines.push(use(instance));
   for (const entry of entries) {
     const { declaration, name, namespaces, at } = entry;
     const instances = launched
@@ -39,8 +42,7 @@ export function withInstances(
       instances.push(...intended(entry, definitions));
     for (const instance of new Set(instances)) {
       const open = namespaces.map((space) => `namespace ${space} { `).join('');
-      const use = `__attribute__((used)) static auto* const wavelint_instance_${lines.length} = &${instance};`;
-      lines.push(open + use + ' }'.repeat(namespaces.length));
+      lines.push(open + use(instance) + ' }'.repeat(namespaces.length));
     }
   }
   if (!lines.length) return undefined;

@@ -32,7 +32,7 @@ export interface Staged {
   /** The compiler's own temporary files go with the folder, and its messages are in English. */
   env: NodeJS.ProcessEnv;
   /** The real path of a file that the compiler names. */
-  originalPath(printed: string): string;
+  originalPath: (printed: string) => string;
 }
 
 const WINDOWS = process.platform === 'win32';
