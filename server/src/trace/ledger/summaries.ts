@@ -1,34 +1,22 @@
 /** What the editor shows of one replay: each wait's effect, each access's lanes, and the mainloop's timeline. */
 import { extentOf, type Type } from '../../program/types';
 import type { Span } from '../../source/syntax';
-import type { Async, Event } from '../events';
 import type { LanePattern, SharedArray, TimelineEntry, WaitSummary } from '../report';
 import type { Site, Step } from '../sites';
 import { laneOf } from '../values/lanes';
 import type { Storage } from '../values/values';
-import { firstAccesses, placeOf } from './ledger';
+import { passesOf, stagesOf } from './stages';
 import { type LedgerState, siteKey } from './state';
 
 const MAX_ENTRIES = 2000;
 
-function placesRetired({ events, flights }: LedgerState): (event: Event) => string[] {
-  const accesses = firstAccesses(events);
-  const name = (operation: Async): string[] => {
-    const access = accesses.get(operation);
-    return operation.uses && operation.place ? [operation.place] : access ? [placeOf(access)] : [];
-  };
-  return (event) =>
-    event.kind === 'wait' ? [...new Set([...(flights.retirements.get(event)?.retired ?? [])].flatMap(name))] : [];
-}
-
 export function waitSummaries(state: LedgerState): WaitSummary[] {
   const summaries = new Map<string, WaitSummary>();
-  const retiredBy = placesRetired(state);
-  for (const [event, { left }] of state.flights.retirements) {
+  for (const [event, { places, left }] of stagesOf(state).retirements) {
     const key = siteKey(event.site);
     if (summaries.get(key)?.retires.length) continue;
-    const { site, mechanism, counts } = event;
-    summaries.set(key, { site, mechanism, counts, retires: retiredBy(event), inFlight: left });
+    const { mechanism, counts } = event.kind === 'wait' ? event : { mechanism: 'mbarrier' as const, counts: undefined };
+    summaries.set(key, { site: event.site, mechanism, counts, retires: places, inFlight: left });
   }
   return [...summaries.values()];
 }
@@ -74,30 +62,16 @@ export function lanePatterns(
   return patterns;
 }
 
-function passesOf({ step }: Site): Step[] {
-  const passes: Step[] = [];
-  for (; step; step = step.parent) if (step.kind === 'pass') passes.push(step);
-  return passes;
-}
-
-/** The loop that most directly holds the most waits and barriers. */
-function mainloopOf(events: readonly Event[]): Span | undefined {
-  const weights = new Map<Span, number>();
-  for (const event of events) {
-    const blocks =
-      event.kind === 'wait' || (event.kind === 'barrier' && event.scope === 'block') || event.kind === 'gate';
-    const [loop] = blocks ? passesOf(event.site) : [];
-    if (loop) weights.set(loop.at, (weights.get(loop.at) ?? 0) + 1);
-  }
-  return [...weights].sort((a, b) => b[1] - a[1])[0]?.[0];
-}
-
 export function timeline(state: LedgerState): TimelineEntry[] {
-  const mainloop = mainloopOf(state.events);
-  const retiredBy = placesRetired(state);
+  const { mainloop, stageOf, retirements } = stagesOf(state);
   const entries: TimelineEntry[] = [];
   /** The entries since the last wait or barrier, which repeat in unrolled code. */
   const recent = new Map<string, TimelineEntry>();
+  const masks = state.events.flatMap((event) =>
+    event.kind === 'access' && passesOf(event.site).some(({ at }) => at === mainloop) ? event.mask : [],
+  );
+  const consumers = new Set([...new Set(masks)].flatMap((mask) => [...mask.threads]));
+  const produced = new Set<TimelineEntry>();
   let outside: 'before' | 'after' = 'before';
   let last: Step | undefined;
   for (const [index, event] of mainloop ? state.events.entries() : []) {
@@ -113,19 +87,53 @@ export function timeline(state: LedgerState): TimelineEntry[] {
       const known = recent.get(key);
       if (known && (known.hazard || !hazard)) return;
       const entry = { kind, site: event.site, place, pass, hazard };
+      if (
+        !step &&
+        consumers.size > 0 &&
+        passesOf(event.site).length > 0 &&
+        !event.mask.threads.some((thread) => consumers.has(thread))
+      )
+        produced.add(entry);
       if (known) Object.assign(known, entry);
       else recent.set(key, entries[entries.push(entry) - 1]!);
     };
     if (event.kind === 'access' && event.storage.space === 'shared') {
-      add(event.writes ? (event.operation?.copy ? 'issue' : 'write') : 'read', placeOf(event));
+      add(event.writes ? (event.operation?.copy ? 'issue' : 'write') : 'read', stageOf(event));
     } else if (event.kind === 'wait' || (event.kind === 'gate' && event.action === 'wait')) {
       recent.clear();
-      const places = retiredBy(event);
+      const places = retirements.get(event)?.places ?? [];
       for (const place of places.length ? places : [undefined]) add('wait', place);
     } else if (event.kind === 'barrier' && event.scope === 'block') {
       recent.clear();
       add('barrier');
     }
   }
-  return entries;
+  return produced.size > 0 ? interleaved(entries, produced) : entries;
+}
+
+/** Producer waves are traced apart from the consumers. This puts each refill after the pass that last read its stage. */
+function interleaved(entries: TimelineEntry[], produced: Set<TimelineEntry>): TimelineEntry[] {
+  const queue = entries.filter((entry) => produced.has(entry));
+  const merged: TimelineEntry[] = [];
+  const full = new Set<string | undefined>();
+  const release = (pass: TimelineEntry['pass'], all = false): void => {
+    for (let next; queue.length > 0 && (all || !full.has((next = queue.find(({ place }) => place)?.place)));) {
+      const entry = queue.shift()!;
+      if (entry.place === next) full.add(next);
+      merged.push({ ...entry, pass });
+    }
+  };
+  let read: (string | undefined)[] = [];
+  let pass: TimelineEntry['pass'] = 'before';
+  for (const entry of entries.filter((one) => !produced.has(one))) {
+    if (entry.pass !== pass) {
+      for (const place of read) full.delete(place);
+      release(pass);
+      [read, pass] = [[], entry.pass];
+    }
+    if (entry.kind === 'read') read.push(entry.place);
+    merged.push(entry);
+  }
+  release(pass, true);
+  return merged;
 }
