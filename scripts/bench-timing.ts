@@ -24,8 +24,11 @@ const chain = (work: number) => ({
   floats: 264 * 256,
 });
 const stream = (work: number, room = Math.floor(work * 1.04)) => ({
-  ...{ kernel: 'stream', work, symbol: `_Z6streamILi${work}EEvPK6float4PS0_` },
-  ...{ blocks: Math.ceil(room / 256), floats: 4 * room },
+  kernel: 'stream',
+  work,
+  symbol: `_Z6streamILi${work}EEvPK6float4PS0_`,
+  blocks: Math.ceil(room / 256),
+  floats: 4 * room,
 });
 const CASES = [chain(100), stream(1_000_000), chain(2000), chain(190_000), chain(20_000)];
 
@@ -108,7 +111,7 @@ async function main(): Promise<void> {
   console.log('Medians in us with a cold cache. A spread is (max - min) / median over the repeats.');
   for (const [i, one] of CASES.entries()) {
     const { alone, compared } = ours(one);
-    const { doBench = [], cupti = NaN, ncu = NaN } = baselines[i] ?? {};
+    const { doBench, cupti, ncu } = baselines[i] as (typeof baselines)[number];
     const medians = alone.map(({ results }) => results[0]?.timing.median ?? NaN);
     const times = Object.entries({ ours: median(medians), ncu, CUPTI: cupti, do_bench: median(doBench) });
     const against = (rival: number) => compared.flatMap(({ results }) => results[0]?.comparisons[rival] ?? []);

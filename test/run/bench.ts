@@ -25,7 +25,7 @@ function asHip(text: string): string {
 export function openBench(dialect: Dialect, { env = {}, settings = {} } = {}) {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), "wavelint run's $(test) ")));
   const path = (name: string) => join(folder, dialect === 'hip' ? name.replace(/\.cu$/, '.hip') : name);
-  const write = (name: string, text: string | Buffer) =>
+  const write = (name: string, text: string | Uint8Array) =>
     writeFileSync(path(name), dialect === 'hip' && name.endsWith('.cu') ? asHip(String(text)) : text);
   cpSync(join(ROOT, 'test/run/fixtures'), folder, { recursive: true });
   for (const name of ['faults.cu', 'shapes.cu']) write(name, readFileSync(join(folder, name), 'utf8'));

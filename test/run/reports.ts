@@ -15,7 +15,12 @@ export function resultWith(changes: Partial<RunResult> = {}, median = 100): RunR
   const error = { max: 2e-6, mean: 1e-7, rtol: 1e-4, atol: 1e-3, worst: { index: [1, 2], got: 1.5, want: 1.5 } };
   const figures = { median, min: median - 2, q1: median - 1, q3: median + 1, uncertainty: 0.1 };
   return {
-    ...{ kernel: 'gemm', role: 'subject', label: 'gemm', sizes: { M: 4 }, comparisons: [], history: [] },
+    kernel: 'gemm',
+    role: 'subject',
+    label: 'gemm',
+    sizes: { M: 4 },
+    comparisons: [],
+    history: [],
     launch: { grid: [1, 1, 1], block: [32, 1, 1], sharedBytes: 0 },
     check: {
       verdict: 'passed',
@@ -50,16 +55,18 @@ export function resultWith(changes: Partial<RunResult> = {}, median = 100): RunR
 
 export function reportWith(results: RunResult[], changes: Partial<RunReport> = {}): RunReport {
   return {
-    ...{
-      path: '/a.cu',
-      kernel: 'gemm',
-      dialect: 'cuda',
-      time: '2026-01-02T03:04:05.000Z',
-      cache: 'cold',
-      command: 'wavelint run /a.cu',
-    },
+    path: '/a.cu',
+    kernel: 'gemm',
+    dialect: 'cuda',
+    time: '2026-01-02T03:04:05.000Z',
+    cache: 'cold',
+    command: 'wavelint run /a.cu',
     device: { name: 'A card', architecture: 'sm_90', driver: '1', memoryBytes: 1, sharedLimit: 1 },
-    ...{ swept: [], results, skipped: [], notes: [], output: '' },
+    swept: [],
+    results,
+    skipped: [],
+    notes: [],
+    output: '',
     ...changes,
   };
 }

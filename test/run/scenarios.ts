@@ -8,7 +8,7 @@ export interface Scenario {
   dialects: Dialect[];
   /** It needs a card with clusters and tensor maps. */
   hopper?: boolean;
-  run(bench: Bench): Promise<void>;
+  run: (bench: Bench) => Promise<void>;
 }
 
 const BOTH: Dialect[] = ['cuda', 'hip'];

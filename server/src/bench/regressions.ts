@@ -14,8 +14,11 @@ const baselineSchema = z.object({
       cache: z.string(),
       results: z.array(
         z.object({
-          ...{ kernel: z.string(), role: z.string(), sizes: z.record(z.string(), z.unknown()) },
-          ...{ check: z.object({ verdict: z.string() }), timing: figuresSchema },
+          kernel: z.string(),
+          role: z.string(),
+          sizes: z.record(z.string(), z.unknown()),
+          check: z.object({ verdict: z.string() }),
+          timing: figuresSchema,
         }),
       ),
     }),

@@ -33,8 +33,18 @@ interface Facts {
 
 /** `MTLDataType`: each scalar is followed by its vectors of two, three and four. */
 const DATA_TYPES: Partial<Record<Scalar, number>> = {
-  ...{ f32: 3, f16: 16, i32: 29, u32: 33, i16: 37, u16: 41 },
-  ...{ i8: 45, u8: 49, bool: 53, i64: 81, u64: 85, bf16: 121 },
+  f32: 3,
+  f16: 16,
+  i32: 29,
+  u32: 33,
+  i16: 37,
+  u16: 41,
+  i8: 45,
+  u8: 49,
+  bool: 53,
+  i64: 81,
+  u64: 85,
+  bf16: 121,
 };
 const [BUFFER, THREADGROUP] = [0, 1];
 

@@ -34,8 +34,14 @@ export interface Tally {
 
 /** Room for a sum taken in another order, and for the rounding of the result. Integers must be equal. */
 export const DEFAULT_RTOL: Partial<Record<Scalar, number>> = {
-  ...{ f64: 1e-9, f32: 1e-4, f16: 1e-2, bf16: 3e-2 },
-  ...{ e4m3: 0.13, e4m3fnuz: 0.13, e5m2: 0.26, e5m2fnuz: 0.26 },
+  f64: 1e-9,
+  f32: 1e-4,
+  f16: 1e-2,
+  bf16: 3e-2,
+  e4m3: 0.13,
+  e4m3fnuz: 0.13,
+  e5m2: 0.26,
+  e5m2fnuz: 0.26,
 };
 
 const MAP_SIDE = 64;

@@ -14,8 +14,18 @@ export interface NpyArray {
 const MAGIC = Buffer.from('\x93NUMPY', 'latin1');
 const LONGEST_HEADER = 65_535;
 const CODES: Partial<Record<Scalar, string>> = {
-  ...{ f64: 'f8', f32: 'f4', f16: 'f2', bool: 'b1' },
-  ...{ i64: 'i8', i32: 'i4', i16: 'i2', i8: 'i1', u64: 'u8', u32: 'u4', u16: 'u2', u8: 'u1' },
+  f64: 'f8',
+  f32: 'f4',
+  f16: 'f2',
+  bool: 'b1',
+  i64: 'i8',
+  i32: 'i4',
+  i16: 'i2',
+  i8: 'i1',
+  u64: 'u8',
+  u32: 'u4',
+  u16: 'u2',
+  u8: 'u1',
 };
 
 /** NumPy has no bfloat16 and no 8-bit floats; float32 holds them exactly. */

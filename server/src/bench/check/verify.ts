@@ -89,8 +89,14 @@ function summaryOf({ plan, want, tally, tolerance, differing }: Output): OutputC
   const { wrong, nans, unwritten, got } = tally;
   const worst = { index: indexOf(tally.worst, plan.shape), got, want: tally.want };
   return {
-    ...{ buffer: plan.name, type: plan.scalar, shape: plan.shape, elements: product(plan.shape) },
-    ...{ wrong, nans, unwritten, differing },
+    buffer: plan.name,
+    type: plan.scalar,
+    shape: plan.shape,
+    elements: product(plan.shape),
+    wrong,
+    nans,
+    unwritten,
+    differing,
     error: want && { max: tally.maxError, mean: tally.meanError, ...tolerance, worst },
     map: wrong > 0 ? tally.map : undefined,
   };

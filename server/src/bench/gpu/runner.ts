@@ -46,7 +46,7 @@ export class Runner {
     private readonly signal: AbortSignal | undefined,
   ) {
     throwIfCancelled(signal);
-    const [command = program, ...args] = [...launcher, program];
+    const [command, ...args] = [...launcher, program];
     // The signal is not passed on: a launcher that is killed outright cannot give back its allocation.
     this.running = startProcess(command, args);
     signal?.addEventListener('abort', this.cancel);

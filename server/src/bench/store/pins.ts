@@ -33,10 +33,17 @@ const pinSchema: z.ZodType<Pin> = z.object({
     hostLibrary: bytes.optional(),
   }),
   plan: z.object({
-    ...{ grid: triple, block: triple, cluster: triple.optional(), threads: triple.optional(), shared: whole },
+    grid: triple,
+    block: triple,
+    cluster: triple.optional(),
+    threads: triple.optional(),
+    shared: whole,
     buffers: z.array(
       z.object({
-        ...{ name: word, role: z.enum(['in', 'out', 'inout', 'scratch']), scalar, shape: z.array(whole) },
+        name: word,
+        role: z.enum(['in', 'out', 'inout', 'scratch']),
+        scalar,
+        shape: z.array(whole),
         fill: z.union([
           z.object({ kind: z.enum(['list', 'iota', 'perm', 'normal', 'uniform', 'int']), args: z.array(z.number()) }),
           z.object({ kind: z.literal('file'), path: z.string() }),

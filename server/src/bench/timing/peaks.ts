@@ -34,8 +34,20 @@ const TRANSFERS: [RegExp, number][] = [
 
 /** GB/s as Apple states them. A chip sold with two memory systems is left out. */
 const APPLE_BANDWIDTH: Record<string, number> = {
-  ...{ M1: 68, 'M1 Pro': 200, 'M1 Max': 400, 'M1 Ultra': 800, M2: 100, 'M2 Pro': 200, 'M2 Max': 400, 'M2 Ultra': 800 },
-  ...{ M3: 100, 'M3 Pro': 150, 'M3 Ultra': 819, M4: 120, 'M4 Pro': 273, M5: 153 },
+  M1: 68,
+  'M1 Pro': 200,
+  'M1 Max': 400,
+  'M1 Ultra': 800,
+  M2: 100,
+  'M2 Pro': 200,
+  'M2 Max': 400,
+  'M2 Ultra': 800,
+  M3: 100,
+  'M3 Pro': 150,
+  'M3 Ultra': 819,
+  M4: 120,
+  'M4 Pro': 273,
+  M5: 153,
 };
 
 /** Narrowest first. */

@@ -38,7 +38,10 @@ export async function loadSupport(session: Session, code: Pick<Program, 'image'>
   };
   const idle: Plan = { grid: [1, 1, 1], block: [1, 1, 1], shared: 0, buffers: [], arguments: [] };
   const reading: Plan = {
-    ...{ grid: [blocks, 1, 1], block: [BLOCK, 1, 1], shared: 0, buffers: [zeros] },
+    grid: [blocks, 1, 1],
+    block: [BLOCK, 1, 1],
+    shared: 0,
+    buffers: [zeros],
     arguments: [
       { index: 0, kind: 'buffer', buffer: name },
       { index: 1, kind: 'fields', bytes: 8, fields: [{ offset: 0, scalar: 'u64', value: String(threads) }] },
