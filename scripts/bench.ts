@@ -21,7 +21,7 @@ process.on('exit', () => rmSync(scratch, { recursive: true, force: true }));
 const dist = join(scratch, 'dist');
 
 const MOST_FILES = 24;
-const EDITS = 10;
+const EDITS = 6;
 const SYNCHRONISES = /^\s*(?:__syncthreads|threadgroup_barrier|__builtin_amdgcn_s_barrier|simdgroup_barrier)\(.*;\s*$/;
 
 async function timed(work: () => unknown): Promise<number> {

@@ -44,8 +44,7 @@ export class StatusBar implements vscode.Disposable {
     void vscode.commands.executeCommand('setContext', 'wavelint.dialect', status?.dialect);
     if (!status || (!status.dialect && !status.skipped)) return this.item.hide();
 
-    const { dialect, target, assumed, skipped, kernels } = status;
-    const partial = kernels.filter((kernel) => kernel.checked === 'partial');
+    const { dialect, target, assumed, skipped, kernels, partial } = status;
     const [icon, verdict] = skipped
       ? ['circle-slash', 'not checked']
       : partial.length > 0
@@ -58,7 +57,7 @@ export class StatusBar implements vscode.Disposable {
       ? `Not checked, because ${skipped}`
       : kernels.length > 0
         ? `${kernels.length - partial.length} of ${kernels.length} kernels fully checked.`
-        : 'This file holds no kernel, so its functions were checked on their own.';
+        : 'This file holds no kernel. Its functions were run from their callers, or on their own.';
     const reasons = partial.map(({ name, reasons }) => `${name}: ${reasons.join('; ')}`);
     if (reasons.length > MOST_REASONS)
       reasons.splice(MOST_REASONS, Infinity, `and ${reasons.length - MOST_REASONS} more`);

@@ -5,8 +5,6 @@ import type { TestContext } from 'vitest';
 import { findTool, need } from '../support/tools';
 import { findBrowser, startCodeServer, type Options } from './code-server';
 
-export type Workbench = Awaited<ReturnType<typeof openWorkbench>>;
-
 export function needWorkbench(context: TestContext): void {
   need(context, findTool('code-server') && findBrowser(), 'code-server or Chromium');
 }
@@ -55,9 +53,11 @@ export async function openWorkbench(options: Options & { workspace?: string }) {
     return (await found.jsonValue())!;
   }
 
+  /** Lenses and hints move the text as they arrive, so it clicks again if the text has moved meanwhile. */
   async function clickOn(text: string): Promise<void> {
-    const { x, y } = await pointAt(text);
-    await page.mouse.click(x, y);
+    for (let clicked, point; (point = await pointAt(text)).x !== clicked?.x || point.y !== clicked.y; clicked = point) {
+      await page.mouse.click(point.x, point.y);
+    }
   }
 
   return {
@@ -79,12 +79,20 @@ export async function openWorkbench(options: Options & { workspace?: string }) {
     lens: (title: string): Locator => page.locator('.codelens-decoration a', { hasText: title }).first(),
     status: (): Locator => page.locator('.statusbar-item[id$="wavelint.status"]'),
     async hover(text: string): Promise<Locator> {
-      await clickOn(text);
-      await page.keyboard.press('Control+K');
-      await page.keyboard.press('Control+I');
       const hover = page.locator('.editor-instance .monaco-hover:visible');
-      await hover.locator('.hover-row').first().waitFor();
-      return hover;
+      // A hover that opens while the editor is still laying itself out is closed again at once.
+      for (let tries = 1; ; tries++) {
+        await page.keyboard.press('Escape');
+        await clickOn(text);
+        await page.keyboard.press('Control+K');
+        await page.keyboard.press('Control+I');
+        try {
+          await hover.locator('.hover-row').first().waitFor({ timeout: 10_000 });
+          return hover;
+        } catch (error) {
+          if (tries === 6) throw error;
+        }
+      }
     },
     webview: (): FrameLocator => page.frameLocator('iframe.webview.ready:visible').frameLocator('#active-frame'),
   };

@@ -120,6 +120,14 @@ describe('diagnostics', () => {
     }
   });
 
+  test('a header with no kernel is not called checked when one of its functions was not understood', async () => {
+    const body = '__shared__ float s[32]; s[threadIdx.x] = 1; mystery(s); __syncthreads(); return s[0];';
+    const uri = await server.open(write('lone/lone.cuh', `__device__ float lone() { ${body} }`));
+    expect((await server.analysed(uri)).partial).toEqual([
+      { name: 'lone', reasons: [expect.stringContaining('mystery')] },
+    ]);
+  });
+
   test('each root has its own settings', async () => {
     const settings = (uri) => ({ target: uri.includes('/one/') ? 'sm_80' : 'sm_120', lenses: !uri.includes('/one/') });
     const both = await another({ root: [join(root, 'one'), join(root, 'two')], settings });

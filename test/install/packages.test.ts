@@ -1,8 +1,18 @@
 /** The tarball, and an install from a git URL, must work far from the checkout. */
 import { execFileSync, spawnSync } from 'node:child_process';
-import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { delimiter, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { afterAll, expect, test } from 'vitest';
 import { shippedFile } from '../../server/src/shipped';
@@ -31,12 +41,13 @@ async function expectWorkingInstall(source, name) {
   mkdirSync(project);
   run(project, 'npm', 'init', '--yes');
   run(project, 'npm', 'install', '--prefer-offline', '--no-audit', '--no-fund', source());
+  const bin = join(project, 'node_modules/.bin/wavelint');
   const installed = join(project, 'node_modules/wavelint');
   expect(readdirSync(join(project, 'node_modules')).filter((one) => !one.startsWith('.'))).toEqual(['wavelint']);
 
   for (const example of ['loose-wait.cu', 'missing-barrier.metal']) {
     cpSync(shippedFile(`examples/${example}`), join(project, example));
-    const lint = spawnSync(join(project, 'node_modules/.bin/wavelint'), ['lint', '--format', 'json', example], {
+    const lint = spawnSync(bin, ['lint', '--format', 'json', example], {
       cwd: project,
     });
     expect(JSON.parse(lint.stdout).files[0].findings).toHaveLength(1);
@@ -48,6 +59,15 @@ async function expectWorkingInstall(source, name) {
     expect(listing(installed)).toEqual(listing(shippedFile('.')));
   }
 
+  // With or without a GPU, a run begins by building the runner.
+  const cache = join(project, 'cache');
+
+  spawnSync(bin, ['run', 'loose-wait.cu', '--kernel', 'fold'], {
+    cwd: project,
+    env: { ...env, WAVELINT_CACHE_DIR: cache },
+  });
+  expect(readdirSync(join(cache, 'runners'))).toContainEqual(expect.stringContaining('cuda-runner'));
+
   // The link to a rule's page is made the way that every shipped file is found.
   const server = await startServer({ dist: join(installed, 'dist') });
   const [{ codeDescription }] = server.diagnostics(await server.open(join(project, 'loose-wait.cu')));
@@ -56,7 +76,8 @@ async function expectWorkingInstall(source, name) {
   expect(readFileSync(new URL(codeDescription.href), 'utf8')).toContain('read-before-wait');
 }
 
-test('the tarball lints a file and has its runner sources', { timeout: 300_000 }, async (context) => {
+test('the tarball lints a file and builds its runner', { timeout: 600_000 }, async (context) => {
+  needTool(context, 'nvcc');
   const checkout = copyOfCheckout(needTool(context, 'git'), 'packed');
   symlinkSync(shippedFile('node_modules'), join(checkout, 'node_modules'));
   await expectWorkingInstall(() => {
@@ -70,6 +91,7 @@ test('the tarball lints a file and has its runner sources', { timeout: 300_000 }
 });
 
 test('so does an install from a git URL', { timeout: 600_000 }, async (context) => {
+  needTool(context, 'nvcc');
   const git = needTool(context, 'git');
   const repository = copyOfCheckout(git, 'repository');
   run(repository, git, 'init', '--quiet');
@@ -87,6 +109,22 @@ test('so does an install from a git URL', { timeout: 600_000 }, async (context) 
     'All',
   );
   await expectWorkingInstall(() => `git+${pathToFileURL(repository)}`, 'from-git');
+});
+
+test('what `npm start` runs prints a finding, and opens the example with the extension loaded', (context) => {
+  const checkout = copyOfCheckout(needTool(context, 'git'), 'started');
+  symlinkSync(shippedFile('node_modules'), join(checkout, 'node_modules'));
+  writeFileSync(join(checkout, 'code'), '#!/bin/sh\nprintf "%s\\n" "$@" > "$0.arguments"\n', { mode: 0o755 });
+  const PATH = checkout + delimiter + env.PATH;
+  const { status, stdout } = spawnSync(process.execPath, ['scripts/start.mjs'], {
+    cwd: checkout,
+    env: { PATH },
+    encoding: 'utf8',
+  });
+  expect([status, stdout]).toEqual([0, expect.stringMatching(/loose-wait\.cu:\d+:\d+ error read-before-wait/)]);
+  expect(readFileSync(join(checkout, 'code.arguments'), 'utf8')).toMatch(
+    /^--extensionDevelopmentPath=.*started\/\n[^]*loose-wait\.cu\n$/,
+  );
 });
 
 test('the lockfile names no registry', () => {

@@ -1,4 +1,5 @@
 /** All that the editor shows of one analysed file, as plain data that crosses threads and outlives the syntax tree. */
+import type { FileStatus } from '../protocol/editor';
 import type { FileReport, Location } from '../protocol/findings';
 import { disableForLine } from '../rules/suppressions';
 import type { SourceUnit } from '../source/builder';
@@ -16,6 +17,7 @@ export interface FileView {
   hints: Hint[];
   accesses: SharedAccess[];
   lenses: KernelGroup[];
+  partial: FileStatus['partial'];
   /** The files that it was read from, by their real paths. */
   reads: string[];
   /** What is wrong with its configuration. */
@@ -29,8 +31,21 @@ export interface Analysed extends Pick<FileView, 'problems'> {
   report: FileReport;
 }
 
+function partialKernels({ kernels }: FileReport): FileView['partial'] {
+  return kernels.filter(({ checked }) => checked === 'partial').map(({ name, reasons }) => ({ name, reasons }));
+}
+
 function bareView(report: FileReport): FileView {
-  return { report, regions: [], hints: [], accesses: [], lenses: [], reads: [], problems: [] };
+  return {
+    report,
+    partial: partialKernels(report),
+    regions: [],
+    hints: [],
+    accesses: [],
+    lenses: [],
+    reads: [],
+    problems: [],
+  };
 }
 
 export function failedView(path: string, before: FileView | undefined, skipped: string): FileView {
@@ -44,6 +59,10 @@ export function viewOf({ unit, traces, report, problems }: Analysed): FileView {
     report,
     problems,
     reads: Array.from(unit.files.values(), ({ identity }) => identity),
+    partial:
+      report.kernels.length > 0
+        ? partialKernels(report)
+        : traces.filter(({ reasons }) => reasons.length > 0).map(({ name, reasons }) => ({ name, reasons })),
     regions: [{ target: unit.target }],
     hints: hintsOf(unit, traces),
     accesses: accessesOf(unit, traces),

@@ -46,7 +46,17 @@ export class Results {
 
     const { dialect, target, skipped, kernels } = view.report;
     const assumed = view.regions[0]?.target.assumed ?? false;
-    const status: FileStatus = { uri, version, depth, dialect, target, assumed, skipped, kernels };
+    const status: FileStatus = {
+      uri,
+      version,
+      depth,
+      dialect,
+      target,
+      assumed,
+      skipped,
+      kernels,
+      partial: view.partial,
+    };
     void this.connection.sendNotification(STATUS, status);
     if (JSON.stringify(before?.hints ?? []) !== JSON.stringify(view.hints)) this.refreshHints();
     if (JSON.stringify(before?.lenses ?? []) !== JSON.stringify(view.lenses)) this.refreshLenses();

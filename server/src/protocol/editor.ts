@@ -42,6 +42,8 @@ export interface FileStatus {
   /** Why the whole file was not checked. */
   skipped?: string;
   kernels: KernelSummary[];
+  /** What was only partly checked: kernels, or in a file that has none, the functions that were run. */
+  partial: { name: string; reasons: string[] }[];
 }
 
 /** A request with `{ uri }`; the answer is a `Pipeline` for each function of the file that has one. */
