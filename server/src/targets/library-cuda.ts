@@ -176,6 +176,41 @@ template <thread_scope S> void memcpy_async(void* to, const void* from, size_t b
   __pipeline_arrive_on(&gate);
 }
 
+namespace ptx {
+enum __wl_sem { sem_release, sem_acquire, sem_relaxed, sem_acq_rel };
+enum __wl_scope { scope_cta, scope_cluster, scope_gpu, scope_sys };
+struct __wl_global {}; struct __wl_shared {};
+constexpr __wl_global space_global = {};
+constexpr __wl_shared space_shared = {}, space_cluster = {};
+template <int N> using n32_t = std::integral_constant<int, N>;
+inline void mbarrier_init(void* gate, unsigned count) { __mbarrier_init(gate, count); }
+inline unsigned long mbarrier_arrive(void* gate, unsigned count = 1) { return __mbarrier_arrive(gate, count); }
+inline unsigned long mbarrier_arrive(__wl_sem, __wl_scope, __wl_shared, void* gate, unsigned count = 1) { return __mbarrier_arrive(gate, count); }
+inline void mbarrier_expect_tx(__wl_sem, __wl_scope, __wl_shared, void* gate, unsigned bytes) { __wl_expect(gate, bytes); }
+inline unsigned long mbarrier_arrive_expect_tx(__wl_sem, __wl_scope, __wl_shared, void* gate, unsigned bytes) {
+  __wl_expect(gate, bytes);
+  return __mbarrier_arrive(gate);
+}
+${['try', 'test']
+  .map(
+    (way) => `inline bool mbarrier_${way}_wait(void* gate, unsigned long token) { return __mbarrier_test_wait(gate); }
+inline bool mbarrier_${way}_wait(__wl_sem, __wl_scope, void* gate, unsigned long token) { return __mbarrier_test_wait(gate); }
+inline bool mbarrier_${way}_wait_parity(void* gate, unsigned parity) { return __mbarrier_try_wait_parity(gate, parity); }
+inline bool mbarrier_${way}_wait_parity(__wl_sem, __wl_scope, void* gate, unsigned parity) { return __mbarrier_try_wait_parity(gate, parity); }`,
+  )
+  .join('\n')}
+template <class... Space> void fence_proxy_async(Space... space) { __wl_proxy_fence(); }
+template <class... Order> void fence_mbarrier_init(Order... order) {}
+inline void cp_async_bulk(__wl_shared, __wl_global, void* to, const void* from, unsigned bytes, void* gate) { __wl_bulk_in(to, from, bytes, gate); }
+inline void cp_async_bulk(__wl_global, __wl_shared, void* to, const void* from, unsigned bytes) { __wl_bulk_out(to, from, bytes); }
+inline void cp_async_bulk_tensor(__wl_shared, __wl_global, void* to, const void* map, const int* position, void* gate) { __wl_tensor_in(to, gate); }
+inline void cp_async_bulk_tensor(__wl_global, __wl_shared, const void* map, const int* position, const void* from) { __wl_tensor_out(from); }
+inline void cp_async_bulk_commit_group() { __wl_bulk_commit(); }
+template <int N> void cp_async_bulk_wait_group(n32_t<N> groups) { __wl_bulk_wait(N); }
+template <int N> void cp_async_bulk_wait_group_read(n32_t<N> groups) { __wl_bulk_wait(N); }
+inline bool elect_sync(unsigned members) { return __wl_rank() % 32 == 0; }
+}
+
 namespace device {
 template <class B> unsigned long* barrier_native_handle(B& gate) { return (unsigned long*)&gate; }
 template <class B> void barrier_expect_tx(B& gate, unsigned bytes) { __wl_expect(&gate, bytes); }

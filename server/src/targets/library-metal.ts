@@ -30,6 +30,27 @@ void simdgroup_store(simdgroup_matrix<T, C, R> m, P to, ulong row = C, ulong2 or
   __wl_tile(to + origin.y * row + origin.x, transpose ? C : R, transpose ? R : C, row, true);
 }
 
+struct __wl_extents {
+  int columns;
+  template <class... Rest> __wl_extents(int columns = 0, Rest... rest) : columns(columns) {}
+};
+template <class T, int Rank> using dextents = __wl_extents;
+template <class T, long Columns, long... Rest> struct extents : __wl_extents {
+  template <class... Given> extents(Given... given) : __wl_extents(Columns) {}
+};
+template <class... Kind> struct tensor : __wl_vendor_part {
+  char* start;
+  int bytes, pitch;
+  template <class T, class E, class... Strides>
+  tensor(T* data, E shape, Strides... strides) : start((char*)data), bytes(sizeof(T)), pitch(sizeof...(Strides) ? __wl_unknown() : shape.columns) {}
+  template <long... Size> tensor slice(int column, int row) {
+    tensor part = *this;
+    if (column) part.start += column * bytes;
+    if (row) part.start += row * pitch * bytes;
+    return part;
+  }
+};
+
 void* __wl_line(ulong size, ulong align, void* to, const void* from, ulong count) __asm("air.simdgroup_async_copy_1d");
 void* __wl_block(ulong size, ulong align, void* to, ulong toRow, ulong toStep, ulong2 toSize,
                  const void* from, ulong fromRow, ulong fromStep, ulong2 fromSize) __asm("air.simdgroup_async_copy_2d");
@@ -66,4 +87,13 @@ struct simdgroup_event {
   static void wait(int count, thread simdgroup_event* events) { __wl_events(count, (void**)events); }
 };
 }
+
+// How a product shares its operands among SIMD-groups is not documented, so only their first elements count as read.
+namespace mpp { namespace tensor_ops {
+template <class Other> void __wl_operand(thread Other& other) {}
+template <class... Kind> void __wl_operand(thread metal::tensor<Kind...>& operand) { __wl_tile(operand.start, 1, 16, 0, false); }
+template <auto Descriptor, class... Scope> struct matmul2d : __wl_vendor_part {
+  template <class A, class B, class C> void run(A left, B right, thread C& result) { __wl_operand(left); __wl_operand(right); }
+};
+} }
 `;

@@ -55,6 +55,8 @@ export interface AccessEvent extends Happening, Address {
   spread?: boolean;
   /** It lies under a condition that is not known. */
   maybe?: boolean;
+  /** It stands for an access of one element, at an index that is not known. */
+  anywhere?: boolean;
   /** The address depends on a sampled input. */
   sampled?: boolean;
   /** `bytes` is only the least that it touches; the rest is worked out from the other copies. */

@@ -5,6 +5,7 @@ import { lastId } from '../../program/scopes';
 import { leaveUnknown } from '../../program/templates';
 import { isDependent } from '../../program/types';
 import type { FunctionDeclaration } from '../../source/syntax';
+import { walk } from '../../source/walk';
 import type { Launch } from '../interpret/machine';
 import { Sample } from '../interpret/sample';
 import { Runner } from './run';
@@ -21,6 +22,10 @@ export function hasKnownBlock({ config: [, block] }: Launch): boolean {
   return block?.kind === 'aggregate'
     ? [0, 4].every((offset) => block.cells.get(offset)?.kind === 'int')
     : block?.kind === 'int';
+}
+
+function mention(kernel: Instance): Launch {
+  return { kernel, config: [], args: [], at: kernel.declaration.nameAt, cases: [] };
 }
 
 export function findLaunches(
@@ -54,7 +59,7 @@ export function findLaunches(
       const kernel = overloads[0]?.declaration.kernel
         ? program.overloads.instantiate(overloads[0], explicit)
         : undefined;
-      if (kernel) launches.push({ kernel, config: [], args: [], at: kernel.declaration.nameAt, cases: [] });
+      if (kernel) launches.push(mention(kernel));
     }
     for (const { kernel, config } of machine.launches)
       if (config.length && !kernel.args.some(isDependent)) wanted.delete(kernel.declaration);
@@ -81,6 +86,23 @@ export function findLaunches(
         ),
       );
     }
+  }
+  // A binding macro names a launcher, or a kernel, as a template argument, and nothing in view calls it.
+  const templates = [...users, ...kernels.flatMap((kernel) => program.functions.get(kernel) ?? [])].filter(
+    ({ declaration }) => declaration.template,
+  );
+  for (const { declaration, scope } of users) {
+    if (!wanted.size || declaration.template) continue;
+    walk(declaration.body, (node) => {
+      const part = node.kind === 'name' || node.kind === 'namedType' ? node.name.parts.at(-1) : undefined;
+      const named =
+        part?.args &&
+        templates.find((one) => lastId(one.declaration.name) === part.id && !entered.has(one.declaration));
+      const instance =
+        named && program.overloads.instantiate(named, program.resolver.arguments(part.args ?? [], scope));
+      if (instance?.declaration.kernel) launches.push(mention(instance));
+      else run(instance);
+    });
   }
   for (const user of users) {
     if (wanted.size && !entered.has(user.declaration)) run(program.overloads.instantiate(user, [], leaveUnknown));

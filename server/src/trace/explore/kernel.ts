@@ -43,6 +43,7 @@ export function exploreKernel(program: Program, setup: Setup, budget: Budget, ca
   const variations = new Variations(runner, main);
   variations.shortInput();
   variations.partialBlock();
+  variations.raggedLoop();
   const unreached = variations.reachArms();
   const shapeGuess = fit.certain ? [] : [describeShape(main)];
   for (const { run, guesses, shows } of variations.all) {

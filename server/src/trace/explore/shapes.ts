@@ -77,9 +77,13 @@ export function fitShape(runner: Runner, stated: Stated, sample: Sample): Fit {
 
   if (!misfitOf(first) && !alarmed(first) && first.machine.shared.length) return { runs: [first], certain: false };
   let best: Run[] = [];
+  let tooLarge = Infinity;
   for (const shape of candidates(stated, usesHighDimension, wave)) {
     if (best.length && !runner.mayExplore) break;
+    if (shape[1] === 1 && shape[0] > tooLarge) continue;
     const run = shape.join() === likeliest.join() ? first : runFitted(runner, shape, first.machine.sample, 1);
+    const { duplicates, outOfBounds } = run.ledger.misfit;
+    if (shape[1] === 1 && (duplicates || outOfBounds) && best.length) tooLarge = Math.min(tooLarge, shape[0]);
     const lead = best[0] ? misfitOf(best[0]) - misfitOf(run) : 1;
     if (lead > 0) best = [run];
     else if (lead === 0) best.push(run);

@@ -3,15 +3,17 @@ import { functionsOf } from '../../program/kernels';
 import { Program } from '../../program/program';
 import type { FunctionDeclaration } from '../../source/syntax';
 import type { Unit } from '../../source/unit';
+import { Effect } from '../../targets/builtin-effects';
 import { constantEvaluator } from '../interpret/interpreter';
 import { Cancelled, type Launch } from '../interpret/machine';
 import type { Trace } from '../report';
 import { exploreAlone, worthRunningAlone } from './alone';
 import type { Entry, TraceCache } from './cache';
+import { callerOf, withinFile } from './callers';
 import { findLaunches } from './host';
 import { type Explored, exploreKernel } from './kernel';
 import type { Budget } from './run';
-import { Setups } from './setups';
+import { type Setup, Setups } from './setups';
 import { emptyTrace } from './traces';
 
 export { Cancelled };
@@ -26,6 +28,7 @@ export interface TraceOptions {
 
 /** A kernel's main run may take all its steps; other shapes, inputs and instantiations only the first `exploring`. */
 const STEPS = { kernel: 1_500_000, exploring: 500_000, alone: 40_000, file: 6_000_000 };
+const CALLERS = { typing: 1, full: 4 };
 const INSTANTIATIONS = { typing: 1, full: 3 };
 
 export function traceUnit(unit: Unit, { depth, cancelled, cache }: TraceOptions): Trace[] {
@@ -34,7 +37,6 @@ export function traceUnit(unit: Unit, { depth, cancelled, cache }: TraceOptions)
   if (!functions.length) return [];
   const kernels = functions.filter(({ kernel }) => kernel);
   const program = new Program(unit, constantEvaluator);
-  let launches: Launch[] | undefined;
   const traces: Trace[] = [];
   const entered = new Set<FunctionDeclaration>();
   let left = STEPS.file;
@@ -63,30 +65,58 @@ export function traceUnit(unit: Unit, { depth, cancelled, cache }: TraceOptions)
     for (const one of entry.entered) entered.add(one);
   }
 
-  for (const declaration of kernels) {
+  function addKernel(
+    declaration: FunctionDeclaration,
+    count: number,
+    launches: () => Launch[],
+    keep = (found: Explored) => found,
+  ): void {
     const comment = unit.commentAbove(declaration.at)?.text;
-    add(declaration, `${depth} ${comment}`, STEPS.kernel, (budget) => {
+    add(declaration, `${count} ${comment}`, STEPS.kernel, (budget) => {
       const overload = program.functions.get(declaration) ?? { declaration, scope: program.global };
-      const setups = new Setups(
-        program,
-        overload,
-        comment,
-        () => (launches ??= findLaunches(program, kernels, cancelled)),
-      );
-      const found: Explored[] = [];
-      for (const setup of setups.list(INSTANTIATIONS[depth])) {
-        if (found.length && budget.left < budget.reserve + STEPS.exploring / 2) break;
-        const explored = exploreKernel(program, setup, budget, cancelled);
-        if (!setup.guessed.length) found.push(explored);
-        else if (!found[0] || explored.misfit < found[0].misfit) found[0] = explored;
-        if (setup.guessed.length && !explored.misfit) break;
-      }
-      return found;
+      const setups = new Setups(program, overload, comment, launches).list(count);
+      return exploreSetups(program, setups, budget, cancelled).map(keep);
     });
+  }
+
+  const launchesOf = (some: FunctionDeclaration[]): (() => Launch[]) => {
+    let launches: Launch[] | undefined;
+    return () => (launches ??= findLaunches(program, some, cancelled));
+  };
+  const launches = launchesOf(kernels);
+  for (const declaration of kernels) addKernel(declaration, INSTANTIATIONS[depth], launches);
+
+  // A header's barriers only show their worth in a kernel, so a few of its includer's are run for them.
+  const unreached = (): FunctionDeclaration[] =>
+    functions.filter((one) => !one.kernel && !entered.has(one) && program.effects.of(one.body) & Effect.SYNC);
+  const tried = new Set(kernels);
+  while (tried.size < kernels.length + CALLERS[depth] && left > STEPS.file / 2) {
+    const caller = callerOf(unit, unreached(), tried);
+    if (!caller) break;
+    tried.add(caller);
+    addKernel(caller, 1, launchesOf([caller]), (found) => withinFile(unit, found));
   }
   for (const declaration of worthRunningAlone(program, functions)) {
     if (entered.has(declaration)) continue;
     add(declaration, '', STEPS.alone, (budget) => [exploreAlone(program, declaration, budget, cancelled) ?? []].flat());
   }
   return traces;
+}
+
+/** Real instantiations are all run, as far as the steps go; of guessed ones, the first that fits, or else the best. */
+function exploreSetups(
+  program: Program,
+  setups: readonly Setup[],
+  budget: Budget,
+  cancelled: () => boolean,
+): Explored[] {
+  const found: Explored[] = [];
+  for (const setup of setups) {
+    if (found.length && budget.left < budget.reserve + STEPS.exploring / 2) break;
+    const explored = exploreKernel(program, setup, budget, cancelled);
+    if (!setup.guessed.length) found.push(explored);
+    else if (!found[0] || explored.misfit < found[0].misfit) found[0] = explored;
+    if (setup.guessed.length && !explored.misfit) break;
+  }
+  return found;
 }

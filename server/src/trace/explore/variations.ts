@@ -69,14 +69,15 @@ export class Variations {
   }
 
   /**
-   * Threads that leave early may owe stores that others read. A kernel that is tiled by its inputs takes whole tiles
+   * Threads that leave early may owe stores that others read. A kernel that is tiled by several inputs takes whole tiles
    * for granted, so this is only asked of one that is not.
    */
   partialBlock(): void {
     const { coverage, sample, block } = this.main.machine;
-    const tiled = [...coverage.loops.values()].some(({ effects }) => effects & Effect.SYNC);
     const sizes = coverage.exits.flatMap(({ inputs }) => inputs.filter(({ role }) => role === 'size'));
     const [size] = sizes;
+    const loops = [...coverage.loops.values()].filter(({ effects }) => effects & Effect.SYNC);
+    const tiled = loops.some(({ inputs }) => inputs.some((input) => input.role === 'size' && input !== size));
     if (!size || tiled || sizes.some((other) => other !== size) || misfitOf(this.main) || !this.runner.mayExplore)
       return;
     const values: [string, number][] = [[size.name, (block.size >> 1) + 1]];
@@ -85,6 +86,18 @@ export class Variations {
       describeValues(values),
       (hazard) => hazard.kind === 'unwritten' && hazard.exit !== undefined,
     );
+  }
+
+  /** A loop that strides by the block runs a pass more for some threads, unless the size is a multiple of the block. */
+  raggedLoop(): void {
+    const { coverage, sample } = this.main.machine;
+    const ragged = [...coverage.loops.values()].filter(
+      ({ effects, perThread }) => perThread && effects & Effect.BARRIER,
+    );
+    const sizes = ragged.flatMap(({ inputs }) => inputs.filter(({ role }) => role === 'size').slice(0, 1));
+    const values = new Map(sizes.map((size) => [size.name, sample.valueOf(size) + 1]));
+    if (!values.size || !this.runner.mayExplore) return;
+    this.keep(this.run(sample.with({ values })), describeValues(values), ({ kind }) => kind === 'divergent-barrier');
   }
 
   private reached({ test, want }: Miss): boolean {
@@ -110,9 +123,10 @@ export class Variations {
       }
       // A forced arm may contradict the rest of the run, which makes its counts and phases meaningless.
       const plainRace = (hazard: Hazard): boolean => hazard.kind === 'conflict' && !hazard.first.operation;
-      if (open()) this.keep(this.run(sample.with({ force: [miss.test, miss.want] })), [...guesses, text], plainRace);
+      if (open() && !miss.optional)
+        this.keep(this.run(sample.with({ force: [miss.test, miss.want] })), [...guesses, text], plainRace);
     }
-    return this.misses.filter(({ miss }) => !this.reached(miss)).map(({ miss }) => miss.test);
+    return this.misses.filter(({ miss }) => !miss.optional && !this.reached(miss)).map(({ miss }) => miss.test);
   }
 }
 

@@ -118,7 +118,9 @@ export function settle(m: Machine, test: Expression, found: Condition, yes: Arm,
     if (!skipped) m.coverage.taken[index].add(test);
     else if ((arm.effects | (arm.after ?? 0)) & Effect.SYNC && !m.coverage.misses[index].has(test))
       m.coverage.misses[index].set(test, miss());
-    else if (arm.jumps && m.frame.depth === 1 && found.taint.marks & Mark.LANE) m.coverage.exits.push(miss());
+    else if (any & Effect.SYNC && found.taint.inputs.every(({ role }) => role === 'flag') && !decision) {
+      if (!m.coverage.misses[index].has(test)) m.coverage.misses[index].set(test, { ...miss(), optional: true });
+    } else if (arm.jumps && m.frame.depth === 1 && found.taint.marks & Mark.LANE) m.coverage.exits.push(miss());
   }
   return result;
 }

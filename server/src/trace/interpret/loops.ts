@@ -97,8 +97,9 @@ export function runLoop(m: Machine, loop: Loop): void {
     const trips = cut ? pass + (remaining < Infinity ? remaining : RUNAWAY_PASS) : pass;
     const known = m.coverage.loops.get(loop);
     const outer = m.coverage.synchronisingLoops > loopsBefore;
-    const inputs = previous.taint.inputs;
-    if (!known || trips > known.trips) m.coverage.loops.set(loop, { inputs, trips, effects, cut, outer });
+    const { inputs, marks } = previous.taint;
+    const perThread = (marks & Mark.LANE) > 0;
+    if (!known || trips > known.trips) m.coverage.loops.set(loop, { inputs, trips, effects, cut, outer, perThread });
     if (kind === 'synchronising') m.coverage.synchronisingLoops++;
   }
   if (guessed) scatterStores(m, firstEvent);

@@ -147,13 +147,9 @@ function storeCell(m: Machine, storage: Storage, offset: number, value: Value, a
   if (overwritten?.kind === 'int') m.undo?.push([storage, offset, overwritten]);
   if (storage.loaded || partial || doubtful) {
     const old = storage.get(offset);
-    if (
-      old?.kind === 'unknown' &&
-      old.pending?.operation.mechanism === 'wgmma' &&
-      pending?.operation.mechanism !== 'wgmma'
-    ) {
-      use(m, old, at, false, 'overwritten');
-    }
+    // Assigning for all threads only names a new register; for some of them it writes the old one.
+    const inPlace = old?.kind === 'unknown' && (partial || old.pending?.operation.mechanism === 'wgmma');
+    if (inPlace && !pending) use(m, old, at, false, 'overwritten');
     if (storage.loaded) m.activity++;
     if (doubtful) value = either(value, old, true);
     if (partial) value = blend(m, m.mask, value, old);
@@ -214,7 +210,7 @@ export function touch(m: Machine, where: Place, writes: boolean, at: Span, detai
   } else if (!m.mask.knows(offset)) {
     if (writes) m.emit({ kind: 'scatter', site: m.site(at), mask: m.mask, storage });
     else storage.read = true;
-    if (offset === undefined) return;
+    if (offset === undefined) return lookUp(m, where, writes, at, detail);
   }
   const event: AccessEvent = {
     kind: 'access',
@@ -232,6 +228,38 @@ export function touch(m: Machine, where: Place, writes: boolean, at: Span, detai
   m.charge(event.mask.count >> 5);
   if (storage.space === 'shared' && m.shared.length > 1 && !withinRegion(event.offset)) emitByRegion(m, event);
   else m.emit(event);
+}
+
+const MAX_TABLE_BYTES = 16384;
+
+/** A read, or an atomic, at an index from memory may touch any element. One such event between barriers says it all. */
+function lookUp(
+  m: Machine,
+  { storage, taint }: Place,
+  writes: boolean,
+  at: Span,
+  detail: AccessDetail | undefined,
+): void {
+  const bytes = storage.size ?? Infinity;
+  if (!(taint.marks & Mark.LOOKUP) || taint.marks & Mark.LANE || (writes && !detail?.atomic) || bytes > MAX_TABLE_BYTES)
+    return;
+  const last = m.events.findLast(
+    (event) => event.kind === 'barrier' || (event.kind === 'access' && event.storage === storage),
+  );
+  if (last?.kind === 'access' && last.anywhere && last.writes === writes) return;
+  const { mask } = m;
+  m.emit({
+    kind: 'access',
+    site: m.site(at),
+    mask,
+    storage,
+    offset: 0,
+    bytes,
+    writes,
+    atomic: detail?.atomic,
+    maybe: true,
+    anywhere: true,
+  });
 }
 
 function withinRegion(offset: Num): boolean {

@@ -183,7 +183,9 @@ export function elementOf(m: Machine, object: Operand, index: Value, at: Span): 
   const { type } = object;
   if (type.kind === 'array' || type.kind === 'vector') {
     const whole = materialise(m, object, at);
-    const taint = 'taint' in index ? whole.taint.join(index.taint) : whole.taint;
+    let taint = 'taint' in index ? whole.taint.join(index.taint) : whole.taint;
+    const fromData = index.kind === 'unknown' && index.varies && (taint.marks & ~Mark.CHANGING) === Mark.RUN_TIME;
+    if (fromData && whole.offset === 0 && type === whole.storage.type) taint = taint.join(Taint.of(Mark.LOOKUP));
     return place(
       type.of,
       whole.storage,

@@ -86,6 +86,8 @@ export interface Miss {
   comparisons: readonly Comparison[];
   /** The key of the decision, when the condition was not known. */
   decision?: string;
+  /** The arm has nothing to reach, but taking it skips what the other does. */
+  optional?: boolean;
 }
 
 export interface LoopRecord {
@@ -93,6 +95,8 @@ export interface LoopRecord {
   trips: number;
   effects: number;
   cut: boolean;
+  /** Its condition depends on the thread. */
+  perThread: boolean;
   /** It holds another loop that synchronises and whose length is sampled. */
   outer: boolean;
 }

@@ -2,9 +2,9 @@
 import { decay, hasAuto } from '../../program/overloads';
 import { asExpression, innermost } from '../../program/resolver';
 import { isTypeNode } from '../../program/semantics';
-import { declare, Scope, type Variable } from '../../program/scopes';
+import { declare, lastId, Scope, type Variable } from '../../program/scopes';
 import { arrayOf, extentOf, sizeOf, type Type, UNKNOWN_TYPE } from '../../program/types';
-import type { Declaration, Expression, Span, TypeNode, VariableDeclaration } from '../../source/syntax';
+import type { Declaration, Expression, Name, Span, VariableDeclaration } from '../../source/syntax';
 import { namesIn } from '../../program/mentions';
 import { CLEAN } from '../values/taint';
 import { type Operand, type Place, place, type Value } from '../values/values';
@@ -110,7 +110,7 @@ function makeVariable(m: Machine, declaration: VariableDeclaration): Place {
     type = arrayOf(type.of, source.items.length);
   // Under a name that is not in view, a value of a known type is still that value.
   if (type.kind === 'opaque' && source && source.kind !== 'braces' && !args) type = decay(source.type);
-  if (type.kind === 'opaque' && m.onDevice) evaluateArguments(m, node);
+  if (m.onDevice && node.kind === 'namedType' && lastId(node.name) === 'matmul2d') evaluateDescriptor(m, node.name);
   const made = temporary(m, type, name);
   if (source) noteCopy(m, source, made, declaration.value?.at ?? at);
   if (args) {
@@ -122,12 +122,11 @@ function makeVariable(m: Machine, declaration: VariableDeclaration): Place {
   return made;
 }
 
-/** A vendor's template may be given a descriptor, which is checked where it is evaluated. */
-function evaluateArguments(m: Machine, node: TypeNode): void {
-  for (const argument of node.kind === 'namedType' ? (node.name.parts.at(-1)?.args ?? []) : []) {
-    const expression = isTypeNode(argument) ? asExpression(argument) : argument;
-    if (expression?.kind === 'call' || expression?.kind === 'name') m.evaluate(expression);
-  }
+/** A descriptor is checked where the block evaluates it, which a template argument is not. */
+function evaluateDescriptor(m: Machine, { parts }: Name): void {
+  const [argument] = parts.at(-1)?.args ?? [];
+  const expression = argument && isTypeNode(argument) ? asExpression(argument) : argument;
+  if (expression) m.evaluate(expression);
 }
 
 function deduced(m: Machine, source: Operand, at: Span): Type {

@@ -7,6 +7,7 @@ import {
   isType,
   pointerTo,
   type Type,
+  UINT,
   ULONG,
   UNKNOWN_TYPE,
   VOID,
@@ -42,14 +43,17 @@ const isIntegral = ({ type }: Value): boolean =>
   type.kind === 'int' || (type.kind === 'vector' && type.of.kind === 'int');
 
 /** Declines for floats. */
-function onIntegers(arity: number, compute: (m: Machine, values: [Value, Value, Value], at: Span) => Value): Intrinsic {
+function onIntegers(
+  arity: number,
+  compute: (m: Machine, values: [Value, Value, Value], at: Span, name: string) => Value,
+): Intrinsic {
   return (m, call) => {
     const values =
       call.args.length === arity && call.args.every(({ type }) => type.kind !== 'record') ? valuesOf(m, call) : [];
     if (!values.length || !values.every(isIntegral)) return undefined;
     const { comparisons } = m;
     m.comparisons = undefined;
-    const result = compute(m, values as [Value, Value, Value], call.at);
+    const result = compute(m, values as [Value, Value, Value], call.at, call.name);
     m.comparisons = comparisons;
     return result;
   };
@@ -59,7 +63,8 @@ const least = (m: Machine, a: Value, b: Value, at: Span): Value => pick(m, opera
 const most = (m: Machine, a: Value, b: Value, at: Span): Value => pick(m, operate(m, '<', a, b, at), b, a, at);
 
 function onBits(compute: (bits: string) => number): Intrinsic {
-  return onIntegers(1, (m, [value]) => {
+  return onIntegers(1, (m, [given], at, name) => {
+    const value = /^__(?:popc|clz|builtin_[a-z]+[^l])$/.test(name) ? convert(m, given, UINT, at) : given;
     if (value.kind !== 'int' || !m.block.all.knows(value.num)) return unknown(INT, varies(value), taintOf(value));
     const width = Math.max(32, value.type.bits);
     const of = (thread: number): number =>

@@ -53,7 +53,7 @@ export class MemoryLedger {
     const shared = storage.space === 'shared';
     // Neighbouring cells mostly have the same history, which then needs one look.
     let [lastTime, lastThread] = [0, 0];
-    for (const thread of offsets || writes ? mask.threads : this.representatives(mask)) {
+    for (const thread of offsets || (writes && !event.anywhere) ? mask.threads : this.representatives(mask)) {
       const at = offsets ? offsets[thread]! : Number(offset);
       if (!(at >= 0 && at + bytes <= limit)) {
         if (shared && !Number.isNaN(at)) this.outOfBounds(event, thread, at);
@@ -203,7 +203,11 @@ export class MemoryLedger {
     const shortfall = flight && gap === 'in-flight' ? state.flights.shortfall(flight, earlier) : undefined;
     const doneAt = flight && !shortfall ? flight.retiredAt[earlier]! : time;
     const guesses = [
-      ...(first.maybe || second.maybe ? ['a condition that depends on the data'] : []),
+      ...(first.anywhere || second.anywhere
+        ? ["an index from the data that meets another thread's element"]
+        : first.maybe || second.maybe
+          ? ['a condition that depends on the data']
+          : []),
       ...(first.sampled || second.sampled ? ['addresses that depend on the inputs'] : []),
       ...(first === second && first.value === undefined ? ['threads storing different values'] : []),
       ...(first.open || second.open ? ['the size of a tensor copy'] : []),

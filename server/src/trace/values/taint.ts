@@ -16,6 +16,8 @@ export const Mark = {
   CHANGING: 64,
   /** A thread's id times an input, so that sampled strides decide which threads meet. */
   STRIDED: 128,
+  /** An address whose only unknown part is an index read from memory, which could be any element of its array. */
+  LOOKUP: 256,
 } as const;
 
 /** A scalar that the host chooses, and that the explorer samples. */
