@@ -44,9 +44,9 @@ __global__ void __launch_bounds__(256)
     __syncthreads();
     if (tile + 1 < tiles) issue(tile + 1);
 
-    for (int k = 0; k < BK; k++)
+    for (int kk = 0; kk < BK; kk++)
       for (int i = 0; i < TM; i++)
-        for (int j = 0; j < TN; j++) acc[i][j] += As[tile % 2][i * 16 + ty][k] * Bs[tile % 2][k][j * 16 + tx];
+        for (int j = 0; j < TN; j++) acc[i][j] += As[tile % 2][i * 16 + ty][kk] * Bs[tile % 2][kk][j * 16 + tx];
   }
 
   for (int i = 0; i < TM; i++)

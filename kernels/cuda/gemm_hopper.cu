@@ -135,9 +135,9 @@ __global__ void __launch_bounds__(288, 1)
       // Orders the zeroing of the sums before the first product.
       asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
 #pragma unroll
-      for (int k = 0; k < BK; k += 16)
+      for (int kk = 0; kk < BK; kk += 16)
         for (int j = 0; j < BN / 128; j++)
-          wgmma_64x128x16(acc[j], &ring[s].a[warp / 4 * 64][k], &ring[s].b[j * 128][k]);
+          wgmma_64x128x16(acc[j], &ring[s].a[warp / 4 * 64][kk], &ring[s].b[j * 128][kk]);
       asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
       // The products read the stage until they retire. Meanwhile the other warpgroup keeps the tensor cores busy.
       asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");

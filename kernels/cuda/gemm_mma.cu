@@ -65,25 +65,25 @@ __global__ void __launch_bounds__(128, 2) gemm_mma(const half* A, const half* B,
 
   auto issue = [&](int tile) {
     Stage& stage = ring[tile % STAGES];
-    const unsigned row = threadIdx.x / CHUNKS, chunk = threadIdx.x % CHUNKS, k = tile * BK + chunk * 8;
+    const unsigned row = threadIdx.x / CHUNKS, chunk = threadIdx.x % CHUNKS, kk = tile * BK + chunk * 8;
     if (tile < tiles) {
       for (int i = 0; i < BM; i += 128 / CHUNKS)
-        copy_async_16(&stage.a[i + row][swizzle(row, chunk)], &A[(m0 + i + row) * K + k]);
+        copy_async_16(&stage.a[i + row][swizzle(row, chunk)], &A[(m0 + i + row) * K + kk]);
       for (int j = 0; j < BN; j += 128 / CHUNKS)
-        copy_async_16(&stage.b[j + row][swizzle(row, chunk)], &B[(n0 + j + row) * K + k]);
+        copy_async_16(&stage.b[j + row][swizzle(row, chunk)], &B[(n0 + j + row) * K + kk]);
     }
     // Commit past the last tile too. The waits count groups, so without the empty ones they would stop short.
     asm volatile("cp.async.commit_group;" ::: "memory");
   };
 
   // Two sets of fragments: one step's are read while the step before it is multiplied.
-  unsigned a[2][TM][4], b[2][TN / 2][4];
+  unsigned ra[2][TM][4], rb[2][TN / 2][4];
   auto read = [&](int tile, int step) {
     const Stage& stage = ring[tile % STAGES];
     const unsigned ka = swizzle(lane, step * 2 + lane / 16), kb = swizzle(lane, step * 2 + lane / 8 % 2);
-    for (int i = 0; i < TM; i++) load_matrices(a[step % 2][i], &stage.a[wm + i * 16 + lane % 16][ka]);
+    for (int i = 0; i < TM; i++) load_matrices(ra[step % 2][i], &stage.a[wm + i * 16 + lane % 16][ka]);
     for (int j = 0; j < TN / 2; j++)
-      load_matrices(b[step % 2][j], &stage.b[wn + j * 16 + lane / 16 * 8 + lane % 8][kb]);
+      load_matrices(rb[step % 2][j], &stage.b[wn + j * 16 + lane / 16 * 8 + lane % 8][kb]);
   };
 
   for (int tile = 0; tile < STAGES - 1; tile++) issue(tile);
@@ -109,7 +109,7 @@ __global__ void __launch_bounds__(128, 2) gemm_mma(const half* A, const half* B,
 #pragma unroll
       for (int i = 0; i < TM; i++)
         for (int j = 0; j < TN; j++)
-          mma_16x8x16<half>(acc[i][j], a[step % 2][i], &b[step % 2][j / 2][j % 2 * 2]);
+          mma_16x8x16<half>(acc[i][j], ra[step % 2][i], &rb[step % 2][j / 2][j % 2 * 2]);
       if (step == 0) issue(tile + STAGES - 1);
     }
   }

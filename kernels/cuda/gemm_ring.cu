@@ -61,17 +61,17 @@ __global__ void __launch_bounds__(256, 2) gemm_ring(const float* A, const float*
     __syncthreads();
     issue(tile + STAGES - 1);
 
-    // The compiler reads each b once and keeps it for all the rows.
+    // The compiler reads each vb once and keeps it for all the rows.
 #pragma unroll
     for (int k0 = 0; k0 < BK; k0 += VEC)
 #pragma unroll
       for (int i = 0; i < TM; i++) {
-        const Vector a = As[tile % STAGES][i * 16 + ty][k0 / VEC];
+        const Vector va = As[tile % STAGES][i * 16 + ty][k0 / VEC];
 #pragma unroll
-        for (int k = 0; k < VEC; k++)
+        for (int kk = 0; kk < VEC; kk++)
           for (int j = 0; j < TN / VEC; j++) {
-            const Vector b = Bs[tile % STAGES][k0 + k][j * 16 + tx];
-            for (int e = 0; e < VEC; e++) acc[i][j * VEC + e] += a.at[k] * b.at[e];
+            const Vector vb = Bs[tile % STAGES][k0 + kk][j * 16 + tx];
+            for (int e = 0; e < VEC; e++) acc[i][j * VEC + e] += va.at[kk] * vb.at[e];
           }
       }
   }

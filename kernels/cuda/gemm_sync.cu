@@ -29,9 +29,9 @@ __global__ void __launch_bounds__(256) gemm_sync(const float* A, const float* B,
     // Publishes the tile: each thread reads what others stored.
     __syncthreads();
 
-    for (int k = 0; k < BK; k++)
+    for (int kk = 0; kk < BK; kk++)
       for (int i = 0; i < TM; i++)
-        for (int j = 0; j < TN; j++) acc[i][j] += As[i * 16 + ty][k] * Bs[k][j * 16 + tx];
+        for (int j = 0; j < TN; j++) acc[i][j] += As[i * 16 + ty][kk] * Bs[kk][j * 16 + tx];
     // Keeps a fast thread from storing the next tile over the one that a slow thread still reads.
     __syncthreads();
   }

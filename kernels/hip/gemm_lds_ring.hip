@@ -54,9 +54,9 @@ __global__ void __launch_bounds__(256) gemm_lds_ring(const float* A, const float
   float acc[TM][TN] = {};
   auto multiply = [&](int tile) {
     const Stage& stage = ring[tile % STAGES];
-    for (int k = 0; k < BK; k++)
+    for (int kk = 0; kk < BK; kk++)
       for (int i = 0; i < TM; i++)
-        for (int j = 0; j < TN; j++) acc[i][j] += stage.a[(i * 16 + ty) * BK + k] * stage.b[k * BN + j * 16 + tx];
+        for (int j = 0; j < TN; j++) acc[i][j] += stage.a[(i * 16 + ty) * BK + kk] * stage.b[kk * BN + j * 16 + tx];
   };
 
   for (int tile = 0; tile < STAGES - 1 && tile < tiles; tile++) issue(tile);

@@ -31,19 +31,19 @@ __global__ void __launch_bounds__(256) gemm_mfma(const _Float16* A, const _Float
 
   Chunk next_a[LOADS], next_b[LOADS];
   auto prefetch = [&](int tile) {
-    for (int n = 0; n < LOADS; n++) {
-      next_a[n] = *reinterpret_cast<const Chunk*>(&A[(m0 + n * 256 / CHUNKS + row) * K + tile * BK + chunk * 4]);
-      next_b[n] = *reinterpret_cast<const Chunk*>(&B[(n0 + n * 256 / CHUNKS + row) * K + tile * BK + chunk * 4]);
+    for (int r = 0; r < LOADS; r++) {
+      next_a[r] = *reinterpret_cast<const Chunk*>(&A[(m0 + r * 256 / CHUNKS + row) * K + tile * BK + chunk * 4]);
+      next_b[r] = *reinterpret_cast<const Chunk*>(&B[(n0 + r * 256 / CHUNKS + row) * K + tile * BK + chunk * 4]);
     }
   };
 
   // Starts the four reads of one step. The low 32 bits of a shared pointer are its LDS address.
-  auto read = [&](Chunk(&a)[2], Chunk(&b)[2], int tile, int step) {
+  auto read = [&](Chunk(&ra)[2], Chunk(&rb)[2], int tile, int step) {
     for (int i = 0; i < 2; i++) {
       const unsigned from_a = size_t(&As[tile % 2][step * 2 + lane / 32][wm + i * 32 + lane % 32]);
       const unsigned from_b = size_t(&Bs[tile % 2][step * 2 + lane / 32][wn + i * 32 + lane % 32]);
-      asm volatile("ds_read_b64 %0, %1" : "=v"(a[i]) : "v"(from_a) : "memory");
-      asm volatile("ds_read_b64 %0, %1" : "=v"(b[i]) : "v"(from_b) : "memory");
+      asm volatile("ds_read_b64 %0, %1" : "=v"(ra[i]) : "v"(from_a) : "memory");
+      asm volatile("ds_read_b64 %0, %1" : "=v"(rb[i]) : "v"(from_b) : "memory");
     }
   };
 
@@ -51,31 +51,31 @@ __global__ void __launch_bounds__(256) gemm_mfma(const _Float16* A, const _Float
 
   Sums acc[2][2] = {};
   for (int tile = 0; tile < tiles; tile++) {
-    for (int n = 0; n < LOADS; n++) {
-      As[tile % 2][chunk][n * 256 / CHUNKS + row] = next_a[n];
-      Bs[tile % 2][chunk][n * 256 / CHUNKS + row] = next_b[n];
+    for (int r = 0; r < LOADS; r++) {
+      As[tile % 2][chunk][r * 256 / CHUNKS + row] = next_a[r];
+      Bs[tile % 2][chunk][r * 256 / CHUNKS + row] = next_b[r];
     }
     // Publishes this stage, and shows that nobody still reads the other one, which is stored to next.
     __syncthreads();
     if (tile + 1 < tiles) prefetch(tile + 1);
 
     // No read stays in flight across the loop's back edge, where the compiler may copy its register.
-    Chunk a[2][2], b[2][2];
-    read(a[0], b[0], tile, 0);
+    Chunk ra[2][2], rb[2][2];
+    read(ra[0], rb[0], tile, 0);
 #pragma unroll
     for (int step = 0; step < STEPS; step++) {
       const int s = step % 2;
       if (step + 1 < STEPS) {
-        read(a[1 - s], b[1 - s], tile, step + 1);
+        read(ra[1 - s], rb[1 - s], tile, step + 1);
         // LDS reads retire in order, so all but the 4 just issued are done. The ties keep the products below the wait.
-        asm volatile("s_waitcnt lgkmcnt(4)" : "+v"(a[s][0]), "+v"(a[s][1]), "+v"(b[s][0]), "+v"(b[s][1])::"memory");
+        asm volatile("s_waitcnt lgkmcnt(4)" : "+v"(ra[s][0]), "+v"(ra[s][1]), "+v"(rb[s][0]), "+v"(rb[s][1])::"memory");
       } else {
         // The last step has no newer reads behind it.
-        asm volatile("s_waitcnt lgkmcnt(0)" : "+v"(a[s][0]), "+v"(a[s][1]), "+v"(b[s][0]), "+v"(b[s][1])::"memory");
+        asm volatile("s_waitcnt lgkmcnt(0)" : "+v"(ra[s][0]), "+v"(ra[s][1]), "+v"(rb[s][0]), "+v"(rb[s][1])::"memory");
       }
       for (int i = 0; i < 2; i++)
         for (int j = 0; j < 2; j++)
-          acc[i][j] = __builtin_amdgcn_mfma_f32_32x32x8f16(a[s][i], b[s][j], acc[i][j], 0, 0, 0);
+          acc[i][j] = __builtin_amdgcn_mfma_f32_32x32x8f16(ra[s][i], rb[s][j], acc[i][j], 0, 0, 0);
     }
   }
 

@@ -26,8 +26,8 @@ __global__ void __launch_bounds__(256) gemm_prefetch(const float* A, const float
   float next_a[A_LOADS], next_b[B_LOADS];
   auto prefetch = [&](int tile) {
     const size_t k0 = tile * BK;
-    for (unsigned n = 0, i = threadIdx.x; n < A_LOADS; n++, i += 256) next_a[n] = A[(m0 + i / BK) * K + k0 + i % BK];
-    for (unsigned n = 0, i = threadIdx.x; n < B_LOADS; n++, i += 256) next_b[n] = B[(k0 + i / BN) * N + n0 + i % BN];
+    for (unsigned r = 0, i = threadIdx.x; r < A_LOADS; r++, i += 256) next_a[r] = A[(m0 + i / BK) * K + k0 + i % BK];
+    for (unsigned r = 0, i = threadIdx.x; r < B_LOADS; r++, i += 256) next_b[r] = B[(k0 + i / BN) * N + n0 + i % BN];
   };
 
   if (tiles > 0) prefetch(0);
@@ -35,16 +35,16 @@ __global__ void __launch_bounds__(256) gemm_prefetch(const float* A, const float
   float acc[TM][TN] = {};
   for (int tile = 0; tile < tiles; tile++) {
     // The first use of the prefetched registers: the compiler waits for them here, a whole tile after their issue.
-    for (int n = 0; n < A_LOADS; n++) As[tile % 2][n * 256 + threadIdx.x] = next_a[n];
-    for (int n = 0; n < B_LOADS; n++) Bs[tile % 2][n * 256 + threadIdx.x] = next_b[n];
+    for (int r = 0; r < A_LOADS; r++) As[tile % 2][r * 256 + threadIdx.x] = next_a[r];
+    for (int r = 0; r < B_LOADS; r++) Bs[tile % 2][r * 256 + threadIdx.x] = next_b[r];
     // Publishes this stage, and shows that nobody still reads the other one, which is stored to next.
     __syncthreads();
     if (tile + 1 < tiles) prefetch(tile + 1);
 
-    for (int k = 0; k < BK; k++)
+    for (int kk = 0; kk < BK; kk++)
       for (int i = 0; i < TM; i++)
         for (int j = 0; j < TN; j++)
-          acc[i][j] += As[tile % 2][(i * 16 + ty) * BK + k] * Bs[tile % 2][k * BN + j * 16 + tx];
+          acc[i][j] += As[tile % 2][(i * 16 + ty) * BK + kk] * Bs[tile % 2][kk * BN + j * 16 + tx];
   }
 
   for (int i = 0; i < TM; i++)

@@ -46,9 +46,9 @@ __global__ void __launch_bounds__(256) gemm_tile_loader(const float* A, const fl
     // Publishes both tiles. It stands outside the branch, where the whole block reaches it.
     __syncthreads();
 
-    for (int k = 0; k < BK; k++)
+    for (int kk = 0; kk < BK; kk++)
       for (int i = 0; i < TM; i++)
-        for (int j = 0; j < TN; j++) acc[i][j] += As[i * 16 + ty][k] * Bs[k][j * 16 + tx];
+        for (int j = 0; j < TN; j++) acc[i][j] += As[i * 16 + ty][kk] * Bs[kk][j * 16 + tx];
     // Keeps a fast wave from loading the next tile over the one that a slow wave still reads.
     __syncthreads();
   }

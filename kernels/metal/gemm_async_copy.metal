@@ -74,12 +74,12 @@ kernel void gemm_async_copy(
       events[1] = copy_tile_async<BK, BN>(Bs[(tile + 1) % 2], &B[k0 * N + n0], N);
     }
 
-    for (int k = 0; k < BK; k += 8) {
-      simdgroup_matrix<half, 8, 8> a[TM], b[TN];
-      for (int i = 0; i < TM; i++) simdgroup_load(a[i], &As[tile % 2][(wm + i * 8) * BK + k], BK);
-      for (int j = 0; j < TN; j++) simdgroup_load(b[j], &Bs[tile % 2][k * BN + wn + j * 8], BN);
+    for (int kk = 0; kk < BK; kk += 8) {
+      simdgroup_matrix<half, 8, 8> ra[TM], rb[TN];
+      for (int i = 0; i < TM; i++) simdgroup_load(ra[i], &As[tile % 2][(wm + i * 8) * BK + kk], BK);
+      for (int j = 0; j < TN; j++) simdgroup_load(rb[j], &Bs[tile % 2][kk * BN + wn + j * 8], BN);
       for (int i = 0; i < TM; i++)
-        for (int j = 0; j < TN; j++) simdgroup_multiply_accumulate(acc[i][j], a[i], b[j], acc[i][j]);
+        for (int j = 0; j < TN; j++) simdgroup_multiply_accumulate(acc[i][j], ra[i], rb[j], acc[i][j]);
     }
   }
 

@@ -38,24 +38,24 @@ kernel void gemm_double_buffer(
     half next_a[A_LOADS], next_b[B_LOADS];
     if (tile < tiles) {
       const ulong k0 = tile * BK;
-      for (uint n = 0, i = tid; n < A_LOADS; n++, i += 128) next_a[n] = A[(m0 + i / BK) * K + k0 + i % BK];
-      for (uint n = 0, i = tid; n < B_LOADS; n++, i += 128) next_b[n] = B[(k0 + i / BN) * N + n0 + i % BN];
+      for (uint r = 0, i = tid; r < A_LOADS; r++, i += 128) next_a[r] = A[(m0 + i / BK) * K + k0 + i % BK];
+      for (uint r = 0, i = tid; r < B_LOADS; r++, i += 128) next_b[r] = B[(k0 + i / BN) * N + n0 + i % BN];
     }
 
     // The loads are in flight meanwhile, since nothing uses their registers yet.
     if (tile > 0) {
-      for (int k = 0; k < BK; k += 8) {
-        simdgroup_matrix<half, 8, 8> a[TM], b[TN];
-        for (int i = 0; i < TM; i++) simdgroup_load(a[i], &As[(tile - 1) % 2][(wm + i * 8) * BK + k], BK);
-        for (int j = 0; j < TN; j++) simdgroup_load(b[j], &Bs[(tile - 1) % 2][k * BN + wn + j * 8], BN);
+      for (int kk = 0; kk < BK; kk += 8) {
+        simdgroup_matrix<half, 8, 8> ra[TM], rb[TN];
+        for (int i = 0; i < TM; i++) simdgroup_load(ra[i], &As[(tile - 1) % 2][(wm + i * 8) * BK + kk], BK);
+        for (int j = 0; j < TN; j++) simdgroup_load(rb[j], &Bs[(tile - 1) % 2][kk * BN + wn + j * 8], BN);
         for (int i = 0; i < TM; i++)
-          for (int j = 0; j < TN; j++) simdgroup_multiply_accumulate(acc[i][j], a[i], b[j], acc[i][j]);
+          for (int j = 0; j < TN; j++) simdgroup_multiply_accumulate(acc[i][j], ra[i], rb[j], acc[i][j]);
       }
     }
 
     if (tile < tiles) {
-      for (int n = 0; n < A_LOADS; n++) As[tile % 2][n * 128 + tid] = next_a[n];
-      for (int n = 0; n < B_LOADS; n++) Bs[tile % 2][n * 128 + tid] = next_b[n];
+      for (int r = 0; r < A_LOADS; r++) As[tile % 2][r * 128 + tid] = next_a[r];
+      for (int r = 0; r < B_LOADS; r++) Bs[tile % 2][r * 128 + tid] = next_b[r];
       // Publishes this stage, and shows that nobody still reads the other one, which is stored to next.
       threadgroup_barrier(mem_flags::mem_threadgroup);
     }

@@ -35,16 +35,16 @@ kernel void gemm_matmul2d(
                                              matmul2d_descriptor::mode::multiply_accumulate);
   matmul2d<shape, execution_simdgroups<4>> product;
 
-  auto a = left.slice(0, m0);
-  auto b = right.slice(n0, 0);
-  auto acc = product.get_destination_cooperative_tensor<decltype(a), decltype(b), float>();
+  auto a_tile = left.slice(0, m0);
+  auto b_tile = right.slice(n0, 0);
+  auto acc = product.get_destination_cooperative_tensor<decltype(a_tile), decltype(b_tile), float>();
   for (ushort i = 0; i < acc.get_capacity(); i++)
     if (acc.is_valid_element(i)) acc[i] = 0;
 
-  product.run(a, b, acc);
+  product.run(a_tile, b_tile, acc);
 
-  auto c = result.slice(n0, m0);
-  acc.store(c);
+  auto c_tile = result.slice(n0, m0);
+  acc.store(c_tile);
   // end snippet
 }
 

@@ -43,14 +43,14 @@ kernel void gemm_matmul2d_loop(
     if (acc.is_valid_element(i)) acc[i] = 0;
 
   // The sums stay in registers, and the operands are only read, so the loop needs no barrier.
-  for (int k = 0; k < K; k += BK) {
-    auto a = left.slice<BK, BM>(k, m0);
-    auto b = right.slice<BN, BK>(n0, k);
-    product.run(a, b, acc);
+  for (int kk = 0; kk < K; kk += BK) {
+    auto a_tile = left.slice<BK, BM>(kk, m0);
+    auto b_tile = right.slice<BN, BK>(n0, kk);
+    product.run(a_tile, b_tile, acc);
   }
 
-  auto c = result.slice<BN, BM>(n0, m0);
-  acc.store(c);
+  auto c_tile = result.slice<BN, BM>(n0, m0);
+  acc.store(c_tile);
   // end snippet
 }
 

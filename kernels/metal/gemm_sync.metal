@@ -42,12 +42,12 @@ kernel void gemm_sync(
     // Publishes the tile: each SIMD-group reads what the others stored.
     threadgroup_barrier(mem_flags::mem_threadgroup);
 
-    for (int k = 0; k < BK; k += 8) {
-      simdgroup_matrix<half, 8, 8> a[TM], b[TN];
-      for (int i = 0; i < TM; i++) simdgroup_load(a[i], &As[(wm + i * 8) * BK + k], BK);
-      for (int j = 0; j < TN; j++) simdgroup_load(b[j], &Bs[k * BN + wn + j * 8], BN);
+    for (int kk = 0; kk < BK; kk += 8) {
+      simdgroup_matrix<half, 8, 8> ra[TM], rb[TN];
+      for (int i = 0; i < TM; i++) simdgroup_load(ra[i], &As[(wm + i * 8) * BK + kk], BK);
+      for (int j = 0; j < TN; j++) simdgroup_load(rb[j], &Bs[kk * BN + wn + j * 8], BN);
       for (int i = 0; i < TM; i++)
-        for (int j = 0; j < TN; j++) simdgroup_multiply_accumulate(acc[i][j], a[i], b[j], acc[i][j]);
+        for (int j = 0; j < TN; j++) simdgroup_multiply_accumulate(acc[i][j], ra[i], rb[j], acc[i][j]);
     }
     // Keeps a fast SIMD-group from storing the next tile over the one that a slow one still reads.
     threadgroup_barrier(mem_flags::mem_threadgroup);

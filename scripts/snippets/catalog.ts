@@ -122,7 +122,7 @@ export const CATALOG: Record<Dialect, Entry[]> = {
     {
       file: 'gemm_hopper.cu',
       title: 'TMA and wgmma',
-      description: 'An fp16 GEMM with a producer warp, mbarriers and two consumer warpgroups. For sm_90a.',
+      description: 'An fp16 GEMM with a producer warp, mbarriers and N stages. For sm_90a.',
       suits: ({ name }) => name === 'sm_90a',
       cuts: [
         mainloop(
@@ -136,7 +136,7 @@ export const CATALOG: Record<Dialect, Entry[]> = {
     {
       file: 'gemm_double_buffer.cu',
       title: 'cp.async double buffering',
-      description: 'An fp32 GEMM that copies the next tile while it multiplies this one. For sm_80 and later.',
+      description: 'An fp32 GEMM that copies one tile ahead. For sm_80 and later.',
       suits: between(80, Infinity),
       cuts: [mainloop('double_buffer', [BM, BN, BK, FLOAT], OPERANDS)],
     },
@@ -152,13 +152,13 @@ export const CATALOG: Record<Dialect, Entry[]> = {
     {
       file: 'gemm_prefetch.hip',
       title: 'LDS double buffering',
-      description: 'An fp32 GEMM that prefetches into registers, with loads that the compiler tracks.',
+      description: 'An fp32 GEMM that prefetches into registers, with compiler-tracked loads.',
       cuts: [mainloop('double_buffer', [BM, BN, BK, FLOAT], OPERANDS)],
     },
     {
       file: 'gemm_mfma.hip',
       title: 'MFMA with counted waits',
-      description: 'An fp16 GEMM that issues ds_read a step ahead, with tied waits. For gfx90a, gfx942 and gfx950.',
+      description: 'An fp16 GEMM that reads LDS a step ahead. For gfx90a, gfx942 and gfx950.',
       suits: between(910, 950),
       cuts: [mainloop('mfma', [constant('BK', '32', '16')], OPERANDS)],
     },

@@ -45,7 +45,7 @@ function edges(text) {
 
 async function runHostProgram(target, text, sizes, tool?) {
   const nvcc = await findNvcc({});
-  const sanitizer = tool && (await findCudaProgram('compute-sanitizer', nvcc));
+  const sanitizer = tool && findCudaProgram('compute-sanitizer', nvcc);
   assert.ok(!tool || sanitizer, 'compute-sanitizer was not found');
   return withScratch(async (cwd) => {
     const options = { cwd, timeoutMs: 120_000 };

@@ -148,6 +148,13 @@ describe('insertion', () => {
     expect(text).toContain('const nv_bfloat162 pair');
   });
 
+  test('no local name shadows an operand that is called a, b, c, m, n or k', () => {
+    for (const { path, mainloop } of KERNELS.filter((kernel) => kernel.mainloop)) {
+      const code = expand(mainloop.inFunction.join('\n')).replace(/\/\/.*|".*?"|struct \S+ ?\w* \{[^}]*\}/g, '');
+      expect(code.match(/(?<![\w.])[abcmnk]\b/g), path).toBeNull();
+    }
+  });
+
   test('includes and functions are added once, above the kernel and its comment', () => {
     const once = insert(`#include <cuda_fp16.h>\n\n// @launch block=128\n${KERNEL}`, 'sm_80', 'mainloop_mma');
     expect(once).toMatch(/^#include <cuda_fp16.h>\n#include <cuda_bf16.h>\n#include <type_traits>\n\n\/\/ Starts/);
