@@ -62,11 +62,21 @@ describe('a half-typed declaration leaves the next one whole', () => {
       'namespace n {fn a(): void {unparsedStatement}; fn b(): void {}}; var c: int',
     ));
 
+  test('so it is with one that has a brace too many', () =>
+    expect(printed('void a() {\n  copy();\n    f();\n  }\n  wait();\n}\nint c;')).toBe(
+      'fn a(): void {unparsedStatement}; var c: int',
+    ));
+
   test('a broken member leaves the others', () =>
     expect(printed('struct A {\n  int x;\n  int y = ;\n  void f() { g(); }\n};')).toMatch(
       /^struct A {var x: int; .*unparsedDeclaration.*; fn f\(\): void {g\(\)}}$/,
     ));
 });
+
+test('valid code is not cut, however it is indented', () =>
+  expect(printed('void f() {\n  if (a) {\n}\nstruct S {\n};\nstatic int b;\n}')).toBe(
+    'fn f(): void {if [] a {}; struct S {}; static var b: int}',
+  ));
 
 test('every shipped kernel parses whole', () => {
   expect(SHIPPED.length).toBeGreaterThan(10);

@@ -71,6 +71,9 @@ export const OVERSIZED: Oversized[] = [
   one('a chain of 20,000 else-ifs', 'levels deep', () => inKernel(`${'if (p[0]) p[1] = 1; else '.repeat(20_000)};`)),
   one('half a million declarations', 'declarations', () => lines(500_000, (n) => `int v${n};`) + KERNEL),
   one('a function of 4 MB', 'one declaration', () => inKernel('p[0] = p[1] + 1;\n'.repeat(250_000))),
+  one('a loop that never ends', undefined, () =>
+    inKernel('__shared__ int t[256];\nfor (int i = 0; ; i++) {\nt[threadIdx.x] = i;\n__syncthreads();\n}'),
+  ),
   one('100,000 nested conditionals', undefined, () => nested('#if 1\n', KERNEL, '#endif\n')),
   one(
     'a chain of 50,000 macros',

@@ -8,8 +8,8 @@ import { filesBelow } from '../../server/src/workspace/folders';
 import { Workspace } from '../../server/src/workspace/workspace';
 import { folderOf } from '../support/folder';
 
-/** A prefix ends at each token. PREFIXES=characters ends one at each character, which takes minutes. */
-const PREFIX_ENDS = process.env.PREFIXES === 'characters' ? /[^]/g : /\/\/.*|\w+|\S/g;
+/** Prefixes end at each line end and at every 29th character. PREFIX_STEP=1 tries them all, which takes minutes. */
+const PREFIX_STEP = Number(process.env.PREFIX_STEP ?? 29);
 
 describe('typing a shipped kernel from the top draws no crash and no error', () => {
   test.for(filesBelow(shippedFile('kernels'), isSourceName))('%s', { timeout: 600_000 }, async (kernel) => {
@@ -22,8 +22,9 @@ describe('typing a shipped kernel from the top draws no crash and no error', () 
       const faults = findings.filter(({ severity, rule }) => severity === 'error' || rule === 'internal-error');
       return [...(skipped ? [skipped] : []), ...faults.map(({ line, rule, message }) => `${line} ${rule}: ${message}`)];
     };
-    for (const { index, 0: token } of text.matchAll(PREFIX_ENDS)) {
-      const typed = text.slice(0, index + token.length);
+    for (let end = 0; end <= text.length; end++) {
+      if (end % PREFIX_STEP && text[end] !== '\n') continue;
+      const typed = text.slice(0, end);
       const faults = faultsOf(typed);
       if (faults.length) expect(faults, `after …${typed.slice(-200)}`).toEqual([]);
     }

@@ -80,19 +80,20 @@ export class PieceCache {
   /** All are found before any is parsed, so that a unit past a limit is refused quickly. */
   private stretchesOf(chunks: readonly Chunk[]): Stretch[] {
     const stretches: Stretch[] = [];
+    const imbalance = chunks.reduce((open, chunk) => open + chunk.braces, 0);
     let count = 0;
     for (let index = 0; index < chunks.length; index += stretches.at(-1)!.chunks.length) {
-      stretches.push(this.stretchAt(chunks, index));
+      stretches.push(this.stretchAt(chunks, index, imbalance));
       if ((count += stretches.at(-1)!.items.length) > LIMITS.declarations)
         throw new LimitError(`it has more than ${LIMITS.declarations.toLocaleString('en-US')} declarations`);
     }
     return stretches;
   }
 
-  private stretchAt(chunks: readonly Chunk[], first: number): Stretch {
+  private stretchAt(chunks: readonly Chunk[], first: number, imbalance: number): Stretch {
     const known = this.stretches.get(chunks[first]!);
     if (known?.chunks.every((chunk, index) => chunk === chunks[first + index])) return known;
-    const stretch = outline(chunks, first);
+    const stretch = outline(chunks, first, imbalance);
     if (stretch.selfContained) this.stretches.set(chunks[first]!, stretch);
     return stretch;
   }

@@ -4,7 +4,7 @@ import { LIMITS, LimitError, tooDeep } from '../limits';
 import type { Chunk } from '../preprocess/chunk';
 import { wordSet } from './usage';
 
-/** A function's body, in offsets of its piece. An unfinished one lacks a closing brace. */
+/** A function's body, in offsets of its piece. An unfinished one lacks a brace. */
 export interface Body {
   start: number;
   end: number;
@@ -22,7 +22,7 @@ export type Item =
 export interface Stretch {
   readonly chunks: readonly Chunk[];
   readonly items: readonly Item[];
-  /** Nothing after these chunks had a say in the items. */
+  /** Nothing outside these chunks had a say in the items. */
   readonly selfContained: boolean;
 }
 
@@ -37,8 +37,12 @@ interface Position {
   offset: number;
 }
 
-export function outline(chunks: readonly Chunk[], first: number): Stretch {
-  return new Outliner(chunks, first).stretch();
+/**
+ * `imbalance` is how many more braces the unit opens than it closes. Indentation has a say only when that is not 0, so
+ * it never spoils valid code.
+ */
+export function outline(chunks: readonly Chunk[], first: number, imbalance: number): Stretch {
+  return new Outliner(chunks, first, imbalance).stretch();
 }
 
 class Outliner {
@@ -50,12 +54,13 @@ class Outliner {
   /** Where the token before this one ended. */
   private consumed: Position;
   private furthest: number;
-  private ranOut = false;
+  private dependsOnRest = false;
   private lineIndent = 0;
 
   constructor(
     private readonly chunks: readonly Chunk[],
     private readonly first: number,
+    private readonly imbalance: number,
   ) {
     this.chunk = this.furthest = first;
     this.consumed = { chunk: first, offset: 0 };
@@ -69,7 +74,7 @@ class Outliner {
       if (item) items.push(item);
     }
     const last = this.consumed.chunk;
-    const selfContained = !this.ranOut && this.furthest <= last;
+    const selfContained = !this.dependsOnRest && this.furthest <= last;
     return { chunks: this.chunks.slice(this.first, last + 1), items, selfContained };
   }
 
@@ -137,7 +142,7 @@ class Outliner {
       if (count && lexer.lineStart >= 0 && lexer.kind === 'word' && this.lineIndent <= indent) {
         const open = brackets > 0 || assigned;
         if (token === 'namespace' && previous !== 'using' && previous !== 'inline') return;
-        if (previous === '}' ? open || angles > 0 : open && NEVER_IN_BODY.has(token)) return;
+        if (previous === '}' ? open || angles > 0 : open && NEVER_IN_BODY.has(token) && this.declares()) return;
         if (token === 'template' && !angles && previous !== 'extern' && (parameters || !/[>)]/.test(previous))) return;
         if (bareCall && !brackets && previous === ')' && !TRAILERS.has(token)) return;
       }
@@ -196,25 +201,33 @@ class Outliner {
     const { start } = this;
     let meant: Position | undefined;
     let depth = 0;
-    let indented = false;
+    let [indented, finished] = [false, true];
     while (this.more()) {
       const { token, lexer } = this;
       const leads = depth > 0 && lexer.lineStart >= 0;
       const outdented = leads && this.lineIndent <= indent;
       if (leads && !outdented) indented = true;
-      if (
-        outdented &&
-        (NEVER_IN_BODY.has(token) || (meant && indented && STARTS_FUNCTION.has(token))) &&
-        this.declares()
-      ) {
-        meant ??= { ...this.consumed };
-        break;
+      const starts = NEVER_IN_BODY.has(token) || (meant && indented && STARTS_FUNCTION.has(token));
+      const closesOuter = token === '}' && depth === 1 && leads && this.lineIndent < indent && meant;
+      if (closesOuter || (outdented && starts && this.declares())) {
+        this.dependsOnRest = true;
+        if (this.imbalance > 0) {
+          meant ??= { ...this.consumed };
+          break;
+        }
       }
-      if (token === '}' && depth === 1 && leads && this.lineIndent < indent && meant) break;
       if (token === '{' && ++depth > LIMITS.nesting) throw tooDeep('brackets');
       this.advance();
       if (token !== '}') continue;
-      if (--depth === 0) return { start, end: this.end, finished: true };
+      if (depth === 1 && leads && !outdented) {
+        // Indented as an inner block's brace is: the line that opened that block may have been deleted.
+        this.dependsOnRest = true;
+        if (this.imbalance < 0) {
+          finished = false;
+          continue;
+        }
+      }
+      if (--depth === 0) return { start, end: this.end, finished };
       if (outdented) meant ??= { ...this.consumed };
     }
     if (meant) this.rewind(meant);
@@ -244,7 +257,7 @@ class Outliner {
   /** Whether there is a token, asked in the middle of a declaration. */
   private more(): boolean {
     this.furthest = Math.max(this.furthest, this.chunk);
-    this.ranOut ||= !this.token;
+    this.dependsOnRest ||= !this.token;
     return this.token !== '';
   }
 

@@ -9,6 +9,8 @@ import type { Macro, Token } from './macros';
 export interface Chunk {
   readonly file: SourceFile;
   readonly text: string;
+  /** How many more braces it opens than it closes. */
+  readonly braces: number;
   /** `STRIDE` numbers for each run of the text: where it starts, then `from`, `to` and `at` as in a `Token`. */
   readonly runs: Int32Array;
   /** Of each run. A run of the file's own text maps character for character, and has no use for `to`. */
@@ -35,6 +37,7 @@ export class ChunkWriter {
   private readonly runs: number[] = [];
   private readonly origins: Chunk['origins'][number][] = [];
   private length = 0;
+  private braces = 0;
   /** The slice of the file that is written but not yet in `parts`, and where its last token starts. */
   private sliceStart = -1;
   private sliceEnd = -1;
@@ -59,6 +62,7 @@ export class ChunkWriter {
       this.sliceStart = lexer.start;
       this.last = undefined;
     }
+    this.count(lexer.source[lexer.start]);
     this.sliceLast = lexer.start;
     this.sliceEnd = lexer.end;
   }
@@ -91,13 +95,19 @@ export class ChunkWriter {
     this.owed = '';
     this.append((this.lastText = text));
     this.last = token;
+    this.count(text);
   }
 
   /** Undefined when nothing was written. */
   finish(): Chunk | undefined {
     this.endSlice();
-    const { file, parts, runs, origins } = this;
-    return this.length ? { file, text: parts.join(''), runs: new Int32Array(runs), origins } : undefined;
+    const { file, parts, braces, runs, origins } = this;
+    return this.length ? { file, text: parts.join(''), braces, runs: new Int32Array(runs), origins } : undefined;
+  }
+
+  private count(symbol: string | undefined): void {
+    if (symbol === '{') this.braces++;
+    else if (symbol === '}') this.braces--;
   }
 
   private separate(text: string): void {
