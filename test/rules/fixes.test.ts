@@ -235,6 +235,80 @@ pair(
   { fix: /^(?![^]*"\+v"\(v\))/ },
 );
 
+pair(
+  'one barrier closes a loop for its next pass and for the code after it',
+  'sm_80',
+  mirror(`
+      __shared__ float ring[2][128];
+      ring[0][t] = data[t];
+      __syncthreads();
+      for (int i = 1; i < 4; ++i) {
+        ring[i & 1][t] = data[i * 128 + t]; ${RACE}
+        data[t] += ring[~i & 1][127 - t];
++       __syncthreads();
+      }
+      data[t] += ring[1][127 - t];`),
+  { fix: 'exact', safe: true },
+);
+
+pair(
+  'a barrier may depend on a condition that another already does',
+  'sm_80',
+  mirror(
+    `
+      if (t >= n) return;
+      row[t] = data[t];
+      __syncthreads();
+      const float v = row[0];
++     __syncthreads();
+      row[t] = v + t; ${RACE}`,
+    '// @launch grid=1 block=128\n// @size n=128',
+  ),
+  { fix: 'exact' },
+);
+
+pair(
+  'a count that is loose in every pass is not blamed on a commit under an if',
+  'sm_80',
+  mirror(`
+      __shared__ float ring[2][128];
+      ring[0][t] = data[t];
+      for (int i = 0; i < 6; ++i) {
+-       __pipeline_wait_prior(1);
++       __pipeline_wait_prior(0);
+        if (i < 5) {
+          __pipeline_memcpy_async(&ring[~i & 1][t], data + 128 * (i + 1) + t, 4);
+          __pipeline_commit();
+        }
+        data[t] += ring[i & 1][t]; // error read-before-wait: __pipeline_wait_prior(0)
+      }`),
+  { fix: 'exact' },
+);
+
+pair(
+  "a header's load of unknown type gets a wait with a scheduling barrier",
+  'gfx942',
+  `
+    #include "tile.h"
+    __global__ void k(float* data) {
+      Tile<float> tile;
+      load(tile, data);
++     asm volatile("s_waitcnt vmcnt(0)" ::: "memory");
++     __builtin_amdgcn_sched_barrier(0);
+      data[threadIdx.x] = square(tile); // error asm-load-missing-wait
+    }`,
+  {
+    fix: 'exact',
+    safe: false,
+    headers: {
+      'tile.h': `
+    template <class T> struct Tile { T x; };
+    template <class T> __device__ void load(T& t, float* p) { asm volatile("global_load_dword %0, %1, off" : "=v"(t.x) : "v"(p) : "memory"); }
+    template <class T> __device__ float square(T& t) { return t.x * t.x; }`,
+    },
+  },
+);
+
 test('a fix keeps tabs and CRLF', async () => {
   const text = mirror('\n\trow[t] = data[t];\n\tdata[t] = row[127 - t];').replaceAll('\n', '\r\n');
   const [{ path, fixes }] = (await lint('sm_80', text)).report.findings;

@@ -1,35 +1,19 @@
-/** What the rules about two unordered accesses share: which rule a conflict belongs to, its cause and its remedy. */
-import type { Fix } from '../protocol/findings';
+/** What the rules about two unordered accesses share: which rule a conflict belongs to, and its cause. */
 import { textOf } from '../source/unit';
-import type { Conflict, EarlyRegister, Operation, Shortfall } from '../trace/hazards';
+import type { Conflict, EarlyRegister, Shortfall } from '../trace/hazards';
 import type { Site } from '../trace/sites';
-import { addFence, barrierFor, insertBarrier, widenBarrier } from './fixes/barriers';
-import { editorOf, fixOf } from './fixes/editor';
-import { waitForEvent, waitForMoreEvents } from './fixes/events';
-import { commitAlways, commitBeforeWait, conditionalCommit, tightenWait, waitStatements } from './fixes/waits';
-import { append, sameSpan } from './outline';
+import { append, contains, sameSpan } from './outline';
+import { explain, fixesOf, needsPublishing, type Remediable } from './remedies';
 import type { Draft } from './rule';
 import type { Placed, Pointer, Sighting, Subject } from './subject';
-import {
-  depthOf,
-  routeOf,
-  settle,
-  sharedDepth,
-  statementApart,
-  statementFrom,
-  stepsOf,
-  type Need,
-  type StatementStep,
-} from './trails';
+import { depthOf, routeOf, settle, sharedDepth, statementApart, statementFrom, stepsOf, type Need } from './trails';
 import { viewOf } from './views';
-import { explainShortfall, inGroups, iterationOf, passOf, targetGuess, TERMS } from './wording';
+import { inGroups, iterationOf, passOf, targetGuess } from './wording';
 
-export type Kind = 'orphan' | 'early-read' | 'overwrite' | 'race' | 'proxy';
+type Kind = 'orphan' | 'early-read' | 'overwrite' | 'race' | 'proxy';
 
-export interface Case extends Sighting<Conflict> {
+interface Case extends Remediable {
   kind: Kind;
-  /** Where the missing barrier or wait belongs. */
-  point?: StatementStep;
 }
 
 function kindOf({ first, second, gap, shortfall }: Conflict): Kind {
@@ -61,7 +45,9 @@ function focused(conflict: Conflict): Conflict {
       !stepsOf(second.site).some(({ at }) => sameSpan(at, pass.at))
     );
   };
-  const drains = shortfall?.cause === 'loose' && shortfall.wait && second.writes && ended(shortfall.wait);
+  // Where waves run apart, a wait that would do may come only after the access.
+  const late = shortfall?.count !== undefined && shortfall.count <= (shortfall.needed ?? -1);
+  const drains = shortfall?.cause === 'loose' && shortfall.wait && (late || (second.writes && ended(shortfall.wait)));
   // A shuffle or a reduction orders its wave too, but nobody takes it for a barrier.
   const blameless =
     barrier &&
@@ -73,12 +59,6 @@ function focused(conflict: Conflict): Conflict {
     ...(drains && { shortfall: { ...shortfall, cause: 'no-wait', wait: undefined } }),
     ...(blameless && conflict.gap !== 'no-proxy-fence' && { barrier: undefined }),
   };
-}
-
-/** Whether a wait alone will not do. The witness may be the issuing thread, though one thread issues these for many. */
-function needsPublishing({ first, second }: Conflict): boolean {
-  const mechanism = first.operation?.mechanism;
-  return mechanism !== 'mbarrier' && (first.thread !== second.thread || mechanism === 'bulk' || mechanism === 'wgmma');
 }
 
 function needOf(conflict: Conflict): Need | undefined {
@@ -120,7 +100,19 @@ function casesOf(subject: Subject): Case[] {
       const need = owner.trace === trace && needOf(owner.hazard);
       if (need) append(byRemedy, remedyOf(owner.hazard), { ...need, owner });
     }
-    for (const needs of byRemedy.values()) for (const [{ owner }, point] of settle(needs)) owner.point = point;
+    for (const needs of byRemedy.values()) {
+      for (const [{ owner, from, to }, point] of settle(needs)) {
+        owner.point = point;
+        const apart = stepsOf(from).slice(sharedDepth(from, to), sharedDepth(from, to) + 2);
+        const pass = apart.find(({ kind }) => kind === 'pass');
+        if (lacksBarrier(owner.hazard)) owner.closing = pass;
+      }
+    }
+    // A loop is closed with a barrier only if its own next pass needs one.
+    const carried = new Set(
+      cases.flatMap(({ closing, point }) => (closing && point && contains(closing.at, point.at) ? [closing.at] : [])),
+    );
+    for (const one of cases) if (one.closing && !carried.has(one.closing.at)) one.closing = undefined;
   }
   return cases;
 }
@@ -152,6 +144,7 @@ function causesOf(subject: Subject, one: Case, placed: Placed): string[] {
   const keyOf = (site: Site) => siteKey(subject, one, site, second.site);
   const causes = [`${remedy} for ${second.writes ? 'write' : 'read'} ${placed.key}`];
   if (one.point) causes.push(`${remedy} before ${subject.identify(one.point.at)}`);
+  if (one.closing) causes.push(`${remedy} closing ${subject.identify(one.closing.at)}`);
   if (gap === 'in-flight' || !one.point) causes.push(`${remedy} after ${keyOf(first.site)} ${first.writes}`);
   if (gap === 'no-fence' && barrier) causes.push(`${remedy} at ${keyOf(barrier)}`);
   if (shortfall?.wait && shortfall.cause !== 'other-kind') causes.push(`${remedy} at ${keyOf(shortfall.wait)}`);
@@ -183,12 +176,12 @@ export function conflictDraft(
   ];
   return [
     shown.draft({
-      message: `${opening} ${explain(subject, one)}`,
+      message: `${opening} ${explain(subject, one, subject.once(casesOf))}`,
       severity: gap === 'in-flight' || gap === 'no-barrier' ? undefined : 'warning',
       guesses: [...one.guesses, ...targetGuess(subject.target, shortfall ?? {})],
       pointers,
       causes: causesOf(subject, one, placed),
-      fixes: () => fixesOf(subject, one),
+      fixes: () => fixesOf(subject, one, subject.once(casesOf)),
     }),
   ];
 }
@@ -206,82 +199,4 @@ export function raceDrafts(subject: Subject, space: Conflict['space']): Draft[] 
 /** `As` of `As[2]`. */
 export function arrayOf(place: string): string {
   return place.replace(/\[.*/, '');
-}
-
-function explain(subject: Subject, { hazard }: Case): string {
-  const { first, second, gap, shortfall, barrier, space } = hazard;
-  const { wave, memory } = TERMS[subject.target.dialect];
-  const access = second.writes ? 'write' : 'read';
-  const add = `\`${barrierFor(subject, hazard)}\``;
-  if (gap === 'in-flight' && first.operation && shortfall) {
-    if (skipsCommit(subject, hazard)) {
-      return `The wait counts on a commit that is skipped when there is nothing to fetch: move the commit out of its \`if\`, so that an empty group takes its place.`;
-    }
-    if (first.operation.mechanism === 'mbarrier' && shortfall.cause !== 'loose' && !shortfall.neverRetired) {
-      return `Either this ${access} lacks a wait on the copy's mbarrier, or the stage was released for refilling before it.`;
-    }
-    const alone = !needsPublishing(hazard);
-    const where = alone
-      ? `before this ${access}`
-      : barrier
-        ? 'before the barrier'
-        : `and then ${add} before the ${access}`;
-    return explainShortfall(subject.target, first.operation, shortfall, where);
-  }
-  if (gap === 'no-fence') {
-    return subject.target.dialect === 'metal'
-      ? `The barrier between them does not fence ${space === 'device' ? 'device memory' : memory}: give it \`mem_flags::mem_${space === 'device' ? 'device' : 'threadgroup'}\`.`
-      : `The barrier between them does not wait for ${memory} accesses: use ${add}.`;
-  }
-  const lockstep = gap === 'no-wave-barrier' ? `The lanes of a ${wave} need not run in step. ` : '';
-  if (hazard.retiredBy)
-    return `${lockstep}A wait tells only the threads that ran it: put ${add} between the wait and this ${access}.`;
-  const narrow =
-    barrier && gap === 'no-barrier'
-      ? 'The barrier between them does not span both threads'
-      : 'No barrier lies between them';
-  return `${lockstep}${narrow}: put ${add} before this ${access}.`;
-}
-
-/** The count is right for a full pipeline, and falls short only because a commit was skipped. */
-function skipsCommit(subject: Subject, { first, shortfall }: Conflict): boolean {
-  if (shortfall?.cause !== 'loose' || !shortfall.wait || !first.operation) return false;
-  const found = conditionalCommit(subject, first.operation);
-  if (!found) return false;
-  // Had the loop run on with no commit skipped, the same count would have failed in its first pass.
-  const pass = stepsOf(shortfall.wait).findLast(({ kind }) => kind === 'pass')?.pass ?? 0;
-  return pass > 0 || (shortfall.needed ?? 0) + 1 < (shortfall.count ?? 0);
-}
-
-function fixesOf(subject: Subject, { hazard, point }: Case): (Fix | undefined)[] {
-  const { first, gap, shortfall, barrier } = hazard;
-  if (gap === 'no-fence') return [addFence(subject, barrier, hazard.space)];
-  if (!shortfall || !first.operation) {
-    return [
-      gap === 'no-barrier' ? widenBarrier(subject, hazard) : undefined,
-      insertBarrier(subject, barrierFor(subject, hazard), point),
-    ];
-  }
-  const repairs = [
-    skipsCommit(subject, hazard) ? commitAlways(subject, first.operation) : undefined,
-    ...repairWait(subject, first.operation, shortfall),
-  ];
-  const wait = waitStatements(subject, first.operation, shortfall.neverCommitted || shortfall.cause === 'uncommitted');
-  if (!wait || !point || repairs.some((fix) => fix?.safe)) return repairs;
-  const needsBarrier = needsPublishing(hazard) && !barrier;
-  const inserted = needsBarrier
-    ? insertBarrier(subject, barrierFor(subject, hazard), point, wait)
-    : fixOf('Insert the wait', true, subject.once(editorOf).before(point.at, ...wait));
-  return [...repairs, inserted];
-}
-
-/** The fixes that mend what is there, rather than add a second wait. */
-export function repairWait(subject: Subject, operation: Operation, shortfall: Shortfall): (Fix | undefined)[] {
-  if (operation.mechanism === 'event') {
-    return [
-      waitForMoreEvents(subject, operation, shortfall) ?? waitForEvent(subject, operation, shortfall.neverRetired),
-    ];
-  }
-  if (shortfall.cause === 'uncommitted') return [commitBeforeWait(subject, operation, shortfall)];
-  return shortfall.cause === 'loose' || shortfall.cause === 'unordered' ? [tightenWait(subject, shortfall)] : [];
 }

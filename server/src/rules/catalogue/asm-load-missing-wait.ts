@@ -1,7 +1,7 @@
 import type { Fix } from '../../protocol/findings';
 import { editorOf, fixOf } from '../fixes/editor';
-import { tiedWait, tiesFor, tieTo, waitInLoad } from '../fixes/ties';
-import { tightenWait } from '../fixes/waits';
+import { SCHEDULING_BARRIER, tiedWait, tiesFor, tieTo, waitInLoad } from '../fixes/ties';
+import { asmStatement, tightenWait } from '../fixes/waits';
 import { sameSpan } from '../outline';
 import { earlyRegisters, registerDraft, type RegisterCase } from '../registers';
 import type { Rule } from '../rule';
@@ -74,7 +74,8 @@ function fixesOf(subject: Subject, one: RegisterCase): (Fix | undefined)[] {
     wait && sameSpan(wait.at, operation.site.at)
       ? tightenWait(subject, shortfall)
       : ties && tightenWait(subject, shortfall, ties);
-  return [tightened || insertWait(subject, one), inLoad];
+  const placed = tightened || insertWait(subject, one);
+  return placed?.safe ? [placed, inLoad] : [inLoad, placed];
 }
 
 function insertWait(subject: Subject, { point, served }: RegisterCase): Fix | undefined {
@@ -88,12 +89,10 @@ function insertWait(subject: Subject, { point, served }: RegisterCase): Fix | un
   const counters = [...new Set(served.flatMap(({ operation }) => operation.counters ?? []))];
   const waits = counterWaits(subject.target, counters, count);
   const ties = tiesFor(subject, served, point.at, count === 0);
-  return (
-    ties &&
-    fixOf(
-      `Insert a tied ${waits.join(' and ')}`,
-      true,
-      subject.once(editorOf).before(point.at, ...tiedWait(waits, ties)),
-    )
-  );
+  const editor = subject.once(editorOf);
+  if (ties)
+    return fixOf(`Insert a tied ${waits.join(' and ')}`, true, editor.before(point.at, ...tiedWait(waits, ties)));
+  // For values with no name or known type here. It holds within a basic block only.
+  const fenced = editor.before(point.at, asmStatement(waits.join('\\n\\t')), SCHEDULING_BARRIER);
+  return fixOf(`Insert ${waits.join(' and ')} and a scheduling barrier`, false, fenced);
 }

@@ -1,3 +1,4 @@
+import { siteKey } from '../conflicts';
 import { EVERY_DIALECT, type Rule } from '../rule';
 import { TERMS } from '../wording';
 
@@ -61,9 +62,12 @@ export const divergentBarrier: Rule = {
         severity: rest === 'returned' ? 'warning' : 'error',
         mayHang: rest !== 'returned',
         pointers: [[other, note]],
-        causes: [site, other].flatMap((where) =>
-          where ? `parting ${subject.place(one, where, [where === site ? (other ?? site) : site])?.key}` : [],
-        ),
+        causes: [
+          `parting ${placed.key}`,
+          ...(other ? [`parting ${siteKey(subject, one, other, site)}`] : []),
+          // The threads that part from the rest meet every later barrier out of step.
+          `parting of ${subject.identify(one.trace.declaration.nameAt)} ${Math.min(arrived, expected - arrived)}`,
+        ],
       });
     }
   },

@@ -2,7 +2,7 @@ import type { Fix } from '../../protocol/findings';
 import type { UntiedUse } from '../../trace/hazards';
 import { siteKey } from '../conflicts';
 import { editorOf, fixOf } from '../fixes/editor';
-import { tieTo, waitInLoad } from '../fixes/ties';
+import { SCHEDULING_BARRIER, tieTo, waitInLoad } from '../fixes/ties';
 import { sameSpan } from '../outline';
 import type { Rule } from '../rule';
 import type { Sighting, Subject } from '../subject';
@@ -78,7 +78,7 @@ function fixesOf(
       fixOf(
         'Put a scheduling barrier after the wait',
         false,
-        subject.once(editorOf).after(step.at, '__builtin_amdgcn_sched_barrier(0);'),
+        subject.once(editorOf).after(step.at, SCHEDULING_BARRIER),
       ),
   ];
 }

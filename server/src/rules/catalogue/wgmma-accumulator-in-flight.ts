@@ -1,4 +1,4 @@
-import { repairWait } from '../conflicts';
+import { repairWait } from '../remedies';
 import { editorOf, fixOf } from '../fixes/editor';
 import { waitStatements } from '../fixes/waits';
 import { earlyRegisters, registerDraft } from '../registers';

@@ -1,15 +1,22 @@
 import type { Fix } from '../../protocol/findings';
 import { textOf } from '../../source/unit';
+import { usesOf } from '../../targets/amd-counters';
 import type { Conflict } from '../../trace/hazards';
-import type { Site } from '../../trace/sites';
+import type { Site, Step } from '../../trace/sites';
 import { contains, nameOf, nodesOf } from '../outline';
 import type { Subject } from '../subject';
-import { statementOf, type StatementStep } from '../trails';
-import { TERMS } from '../wording';
+import { framesOf, statementOf, type StatementStep } from '../trails';
+import { counterWaits, TERMS } from '../wording';
 import { editorOf, fixOf } from './editor';
-import { DIVERGENT, spreadOf, UNIFORM } from './uniformity';
+import { DIVERGENT, isBlockBarrier, spreadOf, UNIFORM } from './uniformity';
+import { asmStatement } from './waits';
 
-export function barrierFor({ target }: Subject, { space, gap }: Conflict): string {
+const RAW_BARRIER = '__builtin_amdgcn_s_barrier';
+
+export function barrierFor({ target, outline }: Subject, { space, gap, second, retiredBy }: Conflict): string {
+  // `__syncthreads()` would also drain the loads that such a kernel keeps in flight, and its own wait has done the rest.
+  const kernel = retiredBy && outline.functionAt(framesOf(second.site)[0]!);
+  if (kernel && textOf(kernel.at).includes(RAW_BARRIER)) return `${RAW_BARRIER}()`;
   const { barrier, waveBarrier } = TERMS[target.dialect];
   const call = gap === 'no-wave-barrier' ? waveBarrier : barrier;
   return space === 'device' ? call.replace('mem_threadgroup', 'mem_device') : call;
@@ -27,23 +34,34 @@ export function insertBarrier(
   call: string,
   step: StatementStep | undefined,
   first: string[] = [],
+  side: 'before' | 'after' = 'before',
 ): Fix | undefined {
   const spread = step ? spreadOf(subject, step) : DIVERGENT;
   if (!step || spread === DIVERGENT) return undefined;
   const editor = subject.once(editorOf);
   const barrier = qualified(subject, call);
-  const edits = editor.before(step.at, ...first, `${barrier};`);
+  const edits = editor[side](step.at, ...first, `${barrier};`);
   // Another caller of a helper, or use of a macro, may be divergent, unless a barrier there already forbids that.
   const owner = subject.outline.functionAt(step.at);
   const lambda = nodesOf(owner?.body, 'lambda').findLast(({ at }) => contains(at, step.at));
   const collective =
-    (owner?.kernel && !lambda) ||
-    nodesOf(lambda ?? owner?.body, 'call').some(({ callee }) => BLOCK_BARRIER.test(nameOf(callee)));
+    (owner?.kernel && !lambda) || nodesOf(lambda ?? owner?.body, 'call').some(({ callee }) => isBlockBarrier(callee));
   const safe = spread === UNIFORM && collective && !editor.inMacro(edits) && !staggersWaves(subject, step);
   return fixOf(first.length ? 'Insert the wait and a barrier' : `Insert ${barrier}`, safe, edits);
 }
 
-const BLOCK_BARRIER = /^(?:__syncthreads|threadgroup_barrier)$/;
+export function closeLoopWithBarrier(subject: Subject, call: string, pass: Step): Fix | undefined {
+  const loop = pass.parent?.statement;
+  const last = loop?.kind === 'loop' && loop.body.kind === 'block' ? loop.body.body.at(-1) : undefined;
+  if (!last || nodesOf(loop, 'continue', 'break').length) return undefined;
+  return insertBarrier(
+    subject,
+    call,
+    { ...pass, kind: 'statement', parent: pass, at: last.at, statement: last },
+    [],
+    'after',
+  );
+}
 
 /** AMD barriers pair up by count, so where waves are a barrier apart, one more may pair with the wrong one. */
 function staggersWaves({ outline }: Subject, { at }: StatementStep): boolean {
@@ -73,8 +91,17 @@ export function widenBarrier(subject: Subject, conflict: Conflict): Fix | undefi
 export function addFence(subject: Subject, barrier: Site | undefined, space: Conflict['space']): Fix | undefined {
   const editor = subject.once(editorOf);
   const call = barrier && subject.outline.callAt(barrier.at);
+  const asm = barrier && statementOf(barrier)?.statement;
+  if (asm?.kind === 'asm' && subject.target.family && space === 'shared') {
+    const [wait] = counterWaits(
+      subject.target,
+      usesOf('lds', subject.target.family).map(({ counter }) => counter),
+      0,
+    );
+    return fixOf(`Put ${wait} before the barrier`, true, editor.before(asm.at, asmStatement(wait!)));
+  }
   if (!call) return undefined;
-  if (nameOf(call.callee) === '__builtin_amdgcn_s_barrier') {
+  if (nameOf(call.callee) === RAW_BARRIER) {
     return fixOf('Use __syncthreads()', true, editor.replace(call.at, '__syncthreads()'));
   }
   const [flags] = call.args;

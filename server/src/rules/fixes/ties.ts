@@ -31,6 +31,7 @@ const WIDE_STRUCTS = new Map([
   ['uint4', 'unsigned'],
 ]);
 const MAX_LISTED = 8;
+export const SCHEDULING_BARRIER = '__builtin_amdgcn_sched_barrier(0);';
 
 /**
  * The operands that tie every use to a wait placed at `at`. Undefined if some value has no name there, or has a type

@@ -2,7 +2,7 @@
  * Whether a whole block reaches a statement for every input. A trace shows that only for the inputs it sampled:
  * `if (i < n)` is uniform whenever `n` is a multiple of the block size.
  */
-import type { Expression, FunctionDeclaration } from '../../source/syntax';
+import type { Expression, FunctionDeclaration, Span } from '../../source/syntax';
 import { variesByThread } from '../../targets/metal-inputs';
 import type { Step } from '../../trace/sites';
 import { contains, nameOf, nodesOf, type NodeOf } from '../outline';
@@ -23,20 +23,32 @@ export function spreadOf({ outline }: Subject, step: Step): Spread {
     ...places.map(({ at }) => {
       const owner = outline.functionAt(at);
       if (!owner) return UNKNOWN;
-      const variables = variablesOf(owner);
-      const loops = nodesOf(owner.body, 'loop').filter((loop) => contains(loop.at, at) && loop.at.start < at.start);
-      const leaves = (branch: NodeOf<'if'>) =>
-        (branch.at.start < (loops[0]?.at.end ?? at.start) && nodesOf(branch, 'return').length > 0) ||
-        nodesOf(branch, 'break', 'continue').some((jump) => {
-          const loop = nodesOf(owner.body, 'loop').findLast((one) => contains(one.at, jump.at));
-          return loop && loops.includes(loop) && contains(loop.at, branch.at);
-        });
-      const deciding = nodesOf(owner.body, 'if', 'loop', 'switch').filter(
-        (one) => (contains(one.at, at) && one.at.start < at.start) || (one.kind === 'if' && leaves(one)),
-      );
-      return Math.max(UNIFORM, ...deciding.map(({ test }) => spreadIn(test, variables)));
+      // The author already holds a condition to be uniform if a barrier depends on it.
+      const barriers = nodesOf(owner.body, 'call').filter(({ callee }) => isBlockBarrier(callee));
+      const vouched = new Set(barriers.flatMap((barrier) => deciding(owner, barrier.at)));
+      const open = deciding(owner, at).filter((one) => !vouched.has(one));
+      const variables = open.length ? variablesOf(owner) : new Map<string, Spread>();
+      return Math.max(UNIFORM, ...open.map(({ test }) => spreadIn(test, variables)));
     }),
   );
+}
+
+export function isBlockBarrier(callee: Expression): boolean {
+  return /^(?:__syncthreads|threadgroup_barrier)$/.test(nameOf(callee));
+}
+
+/** The branches and loops that decide whether a thread reaches `at`: those around it, and those that jump past it. */
+function deciding({ body }: FunctionDeclaration, at: Span) {
+  const encloses = (outer: { at: Span }) => contains(outer.at, at) && outer.at.start < at.start;
+  const loops = nodesOf(body, 'loop', 'switch');
+  const reach = loops.find(encloses)?.at.end ?? at.start;
+  const leaves = (branch: NodeOf<'if'>) =>
+    (branch.at.start < reach && nodesOf(branch, 'return').length > 0) ||
+    nodesOf(branch, 'break', 'continue').some((jump) => {
+      const loop = loops.findLast((one) => contains(one.at, jump.at) && (one.kind === 'loop' || jump.kind === 'break'));
+      return loop && encloses(loop) && contains(loop.at, branch.at);
+    });
+  return nodesOf(body, 'if', 'loop', 'switch').filter((one) => encloses(one) || (one.kind === 'if' && leaves(one)));
 }
 
 function spreadIn(expression: Expression | undefined, variables: ReadonlyMap<string, Spread>): Spread {

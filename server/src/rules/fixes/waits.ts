@@ -129,8 +129,13 @@ function innermostCaller({ outline }: Subject, site: Site, other: Site) {
   );
 }
 
+export interface ConditionalCommit {
+  branch: Statement;
+  commit: Statement;
+}
+
 /** The `if` around an operation that also skips its commit, and that commit. */
-export function conditionalCommit(subject: Subject, { site }: Operation) {
+export function conditionalCommit(subject: Subject, { site }: Operation): ConditionalCommit | undefined {
   for (const { statement } of stepsOf(site).reverse()) {
     if (statement?.kind !== 'if' || statement.constexpr || statement.no || statement.yes.kind !== 'block') continue;
     const commit = statement.yes.body.at(-1);
@@ -151,15 +156,11 @@ function onlyCommits(subject: Subject, statement: Statement, depth = 0): boolean
 }
 
 /** An empty group keeps the count right when there is nothing left to fetch. */
-export function commitAlways(subject: Subject, operation: Operation): Fix | undefined {
+export function commitAlways(subject: Subject, commits: readonly ConditionalCommit[]): Fix | undefined {
   const editor = subject.once(editorOf);
-  const found = conditionalCommit(subject, operation);
-  const text = found && editor.typed(found.commit.at);
-  if (!found || !text) return undefined;
-  return fixOf(
-    'Commit whether or not there is a copy',
-    true,
-    editor.remove(found.commit.at),
-    editor.after(found.branch.at, text),
-  );
+  const edits = commits.flatMap(({ branch, commit }) => {
+    const text = editor.typed(commit.at);
+    return [editor.remove(commit.at), text ? editor.after(branch.at, text) : undefined];
+  });
+  return edits.length ? fixOf('Commit whether or not there is a copy', true, ...edits) : undefined;
 }

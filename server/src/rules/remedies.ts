@@ -1,0 +1,133 @@
+/** What to do about a conflict, in words and as fixes. */
+import type { Fix } from '../protocol/findings';
+import type { Conflict, Operation, Shortfall } from '../trace/hazards';
+import type { Step } from '../trace/sites';
+import { addFence, barrierFor, closeLoopWithBarrier, insertBarrier, widenBarrier } from './fixes/barriers';
+import { editorOf, fixOf } from './fixes/editor';
+import { waitForEvent, waitForMoreEvents } from './fixes/events';
+import {
+  commitAlways,
+  commitBeforeWait,
+  conditionalCommit,
+  tightenWait,
+  waitStatements,
+  type ConditionalCommit,
+} from './fixes/waits';
+import type { Sighting, Subject } from './subject';
+import { routeOf, sharedDepth, statementFrom, stepsOf, type StatementStep } from './trails';
+import { explainShortfall, TERMS } from './wording';
+
+export interface Remediable extends Sighting<Conflict> {
+  /** Where the missing barrier or wait belongs. */
+  point?: StatementStep;
+  /** The loop pass that holds the first access and not the second, so that a barrier at its end serves too. */
+  closing?: Step;
+}
+
+/** Whether a wait alone will not do. The witness may be the issuing thread, though one thread issues these for many. */
+export function needsPublishing({ first, second }: Conflict): boolean {
+  const mechanism = first.operation?.mechanism;
+  return mechanism !== 'mbarrier' && (first.thread !== second.thread || mechanism === 'bulk' || mechanism === 'wgmma');
+}
+
+export function explain(subject: Subject, one: Remediable, all: readonly Remediable[]): string {
+  const { hazard } = one;
+  const { first, second, gap, shortfall, barrier, space } = hazard;
+  const { wave, memory } = TERMS[subject.target.dialect];
+  const access = second.writes ? 'write' : 'read';
+  const add = `\`${barrierFor(subject, hazard)}\``;
+  if (gap === 'in-flight' && first.operation && shortfall) {
+    if (skippedCommits(subject, one, all).length) {
+      return `The wait counts on a commit that is skipped when there is nothing to fetch: move the commit out of its \`if\`, so that an empty group takes its place.`;
+    }
+    if (first.operation.mechanism === 'mbarrier' && shortfall.cause !== 'loose' && !shortfall.neverRetired) {
+      return `Either this ${access} lacks a wait on the copy's mbarrier, or the stage was released for refilling before it.`;
+    }
+    const alone = !needsPublishing(hazard);
+    const where = alone
+      ? `before this ${access}`
+      : barrier
+        ? 'before the barrier'
+        : `and then ${add} before the ${access}`;
+    return explainShortfall(subject.target, first.operation, shortfall, where);
+  }
+  if (gap === 'no-fence') {
+    return subject.target.dialect === 'metal'
+      ? `The barrier between them does not fence ${space === 'device' ? 'device memory' : memory}: give it \`mem_flags::mem_${space === 'device' ? 'device' : 'threadgroup'}\`.`
+      : `The barrier between them does not wait for ${memory} accesses: use ${add}.`;
+  }
+  const lockstep = gap === 'no-wave-barrier' ? `The lanes of a ${wave} need not run in step. ` : '';
+  if (hazard.retiredBy)
+    return `${lockstep}A wait tells only the threads that ran it: put ${add} between the wait and this ${access}.`;
+  const narrow =
+    barrier && gap === 'no-barrier'
+      ? 'The barrier between them does not span both threads'
+      : 'No barrier lies between them';
+  return `${lockstep}${narrow}: put ${add} before this ${access}.`;
+}
+
+/**
+ * The commits whose skipping makes a wait fall short. None if its count is too loose for a full pipeline too, as shown
+ * by a copy that every commit since has followed.
+ */
+function skippedCommits(
+  subject: Subject,
+  { hazard: { shortfall } }: Remediable,
+  all: readonly Remediable[],
+): ConditionalCommit[] {
+  const wait = shortfall?.cause === 'loose' && shortfall.wait;
+  if (!wait) return [];
+  const found = new Map<unknown, ConditionalCommit>();
+  for (const { hazard } of all) {
+    const { operation } = hazard.first;
+    if (!operation || !hazard.shortfall?.wait || routeOf(hazard.shortfall.wait) !== routeOf(wait)) continue;
+    const commit = conditionalCommit(subject, operation);
+    const depth = sharedDepth(operation.site, hazard.shortfall.wait);
+    const [issues, waits] = [stepsOf(operation.site), stepsOf(hazard.shortfall.wait)];
+    const [issued, waited] = [issues[depth]?.pass, waits[depth]?.pass];
+    if (issued !== undefined && waited !== undefined) {
+      const waitsFirst =
+        statementFrom(hazard.shortfall.wait, depth)!.at.start < statementFrom(operation.site, depth)!.at.start;
+      if (!commit || waited - issued - Number(waitsFirst) < (hazard.shortfall.count ?? 0)) return [];
+    }
+    if (commit) found.set(commit.branch, commit);
+  }
+  return [...found.values()];
+}
+
+export function fixesOf(subject: Subject, one: Remediable, all: readonly Remediable[]): (Fix | undefined)[] {
+  const { hazard, point, closing } = one;
+  const { first, gap, shortfall, barrier } = hazard;
+  if (gap === 'no-fence') return [addFence(subject, barrier, hazard.space)];
+  if (!shortfall || !first.operation) {
+    const call = barrierFor(subject, hazard);
+    // Both the next pass and the code after the loop need it.
+    const twice = closing && all.some((other) => other.closing?.at === closing.at && other.point?.at !== point?.at);
+    return [
+      gap === 'no-barrier' ? widenBarrier(subject, hazard) : undefined,
+      (twice && closeLoopWithBarrier(subject, call, closing)) || insertBarrier(subject, call, point),
+    ];
+  }
+  const repairs = [
+    commitAlways(subject, skippedCommits(subject, one, all)),
+    ...repairWait(subject, first.operation, shortfall),
+  ];
+  const wait = waitStatements(subject, first.operation, shortfall.neverCommitted || shortfall.cause === 'uncommitted');
+  if (!wait || !point || repairs.some((fix) => fix?.safe)) return repairs;
+  const needsBarrier = needsPublishing(hazard) && !barrier;
+  const inserted = needsBarrier
+    ? insertBarrier(subject, barrierFor(subject, hazard), point, wait)
+    : fixOf('Insert the wait', true, subject.once(editorOf).before(point.at, ...wait));
+  return [...repairs, inserted];
+}
+
+/** The fixes that mend what is there, rather than add a second wait. */
+export function repairWait(subject: Subject, operation: Operation, shortfall: Shortfall): (Fix | undefined)[] {
+  if (operation.mechanism === 'event') {
+    return [
+      waitForMoreEvents(subject, operation, shortfall) ?? waitForEvent(subject, operation, shortfall.neverRetired),
+    ];
+  }
+  if (shortfall.cause === 'uncommitted') return [commitBeforeWait(subject, operation, shortfall)];
+  return shortfall.cause === 'loose' || shortfall.cause === 'unordered' ? [tightenWait(subject, shortfall)] : [];
+}
