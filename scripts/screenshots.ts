@@ -12,6 +12,7 @@ const example = (name: string) => readFileSync(shippedFile(`examples/${name}`), 
 const files = {
   'ring.cu': example('loose-wait.cu'),
   'fixed.cu': example('loose-wait.cu').replace('wait_group 2', 'wait_group 1'),
+  'hopper.cu': readFileSync(shippedFile('kernels/cuda/gemm_hopper.cu'), 'utf8'),
   'sum.metal': example('missing-barrier.metal'),
   'transpose.cu': `// @launch grid=(n/32, n/32) block=(32, 32)
 __global__ void transpose(const float* in, float* out, int n) {
@@ -63,6 +64,7 @@ const editor = await openWorkbench({
     'editor.scrollBeyondLastLine': false,
     'editor.occurrencesHighlight': 'off',
     'breadcrumbs.enabled': false,
+    'editor.hover.above': false,
     'workbench.editor.openSideBySideDirection': 'down',
     'workbench.activityBar.location': 'hidden',
   },
@@ -84,11 +86,17 @@ async function press(text: string, keys: string, appears: string): Promise<void>
 
 const SCENES: Record<string, () => Promise<unknown>> = {
   async finding() {
-    await show('ring.cu', 'retires', 22);
+    await show('ring.cu', 'retires', 27);
     await editor.hover('ring[k % STAGES]');
   },
   async pipeline() {
     await show('fixed.cu', 'retires', 26);
+    await editor.command('Wavelint: Show Pipeline');
+    await editor.webview().locator('button.mark').first().waitFor();
+    await show('fixed.cu', 'retires', 27);
+  },
+  async producer() {
+    await show('hopper.cu', 'up to', files['hopper.cu'].split('mbarrier_wait(&full')[0]!.split('\n').length);
     await editor.command('Wavelint: Show Pipeline');
     await editor.webview().locator('button.mark').first().waitFor();
   },

@@ -33,7 +33,7 @@ export function bankPicture(access: WaveAccess, { banks, bank: busiest, lanes, d
       parts.push(`<rect ${place} width="${across - 1}" height="${down * 0.85}" fill="${fill}"/>`);
     }
   }
-  if (degree > 1) parts.push(`<text x="${LEFT + WIDTH + 6}" y="${TOP + 9}" fill="${COLLIDING}">take turns</text>`);
+  if (degree > 1) parts.push(`<text x="${LEFT + WIDTH + 6}" y="${TOP + 9}" fill="${COLLIDING}">■ conflict</text>`);
   const svg =
     `<svg xmlns="http://www.w3.org/2000/svg" width="${LEFT + WIDTH + RIGHT}" height="${TOP + HEIGHT + 2}" fill="${INK}">` +
     `<style>text{font:11px sans-serif}.g{fill:none;stroke:${INK};stroke-opacity:.4}</style>${parts.join('')}</svg>`;
