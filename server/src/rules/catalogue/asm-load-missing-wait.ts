@@ -1,12 +1,13 @@
 import type { Fix } from '../../protocol/findings';
+import type { EarlyRegister } from '../../trace/hazards';
 import { editorOf, fixOf } from '../fixes/editor';
-import { SCHEDULING_BARRIER, tiedWait, tiesFor, tieTo, waitInLoad } from '../fixes/ties';
+import { SCHEDULING_BARRIER, tiedWait, tiesFor, tieTo, waitInLoad, waitWithin } from '../fixes/ties';
 import { asmStatement, tightenWait } from '../fixes/waits';
 import { sameSpan } from '../outline';
 import { earlyRegisters, registerDraft, type RegisterCase } from '../registers';
 import type { Rule } from '../rule';
 import type { Subject } from '../subject';
-import { statementOf } from '../trails';
+import { statementApart, statementOf } from '../trails';
 import { counterWaits, explainShortfall, iterationOf, targetGuess, waitFor } from '../wording';
 
 export const asmLoadMissingWait: Rule = {
@@ -49,7 +50,7 @@ export const asmLoadMissingWait: Rule = {
         subject.target,
         operation,
         shortfall,
-        `first, with \`${place}\` as a "+v" operand`,
+        usedWithin(one.hazard) ? 'between the two instructions' : `first, with \`${place}\` as a "+v" operand`,
       );
       const message =
         how === 'dropped'
@@ -64,8 +65,14 @@ export const asmLoadMissingWait: Rule = {
     }),
 };
 
+/** The early use is a later instruction of the load's own statement, in the same run of it. */
+function usedWithin({ operation, site, how }: EarlyRegister): boolean {
+  return how !== 'dropped' && sameSpan(operation.site.at, site.at) && !statementApart(site, operation.site);
+}
+
 function fixesOf(subject: Subject, one: RegisterCase): (Fix | undefined)[] {
   const { operation, shortfall, how } = one.hazard;
+  if (usedWithin(one.hazard)) return [tightenWait(subject, shortfall) ?? waitWithin(subject, operation)];
   const inLoad = waitInLoad(subject, operation);
   const { wait, cause, needed } = shortfall;
   if (how === 'dropped' || (wait && sameSpan(wait.at, operation.site.at) && cause === 'other-kind')) return [inLoad];

@@ -53,7 +53,7 @@ export const untiedWait: Rule = {
           [site, 'this use may move above the wait'],
           [operation.site, 'issued here'],
         ],
-        causes: [`untied ${placed.key}`, `untied use ${siteKey(subject, one, site, wait)}`],
+        causes: [`untied ${placed.key}`, `register use ${siteKey(subject, one, site, wait)}`],
         fixes: () => fixesOf(subject, one, sightings),
       });
     }

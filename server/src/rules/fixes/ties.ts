@@ -2,8 +2,10 @@
 import type { Fix } from '../../protocol/findings';
 import type { AsmStatement, Span, TypeNode } from '../../source/syntax';
 import { textOf } from '../../source/unit';
+import { parseAmdAsm } from '../../targets/amd-asm';
 import type { Operation } from '../../trace/hazards';
 import type { Site } from '../../trace/sites';
+import { replaceInstruction } from '../assembly';
 import { nameOf, nodesOf } from '../outline';
 import type { Subject } from '../subject';
 import { framesOf, statementApart, statementOf } from '../trails';
@@ -141,4 +143,17 @@ export function waitInLoad(subject: Subject, operation: Operation): Fix | undefi
     (raw ? undefined : editor.substitute(lastOf(load.templateAt), /"$/, () => `${text}"`)) ??
     (colon && editor.substitute(colon, /^:/, () => `"${text}" :`));
   return fixOf("Wait in the load's own asm statement", true, edits);
+}
+
+/** Waits straight after the load, for a later instruction of the same statement. */
+export function waitWithin(subject: Subject, operation: Operation): Fix | undefined {
+  const asm = loadOf(operation);
+  const [load, another] = parseAmdAsm(asm?.template ?? '').filter(({ mnemonic }) => mnemonic === operation.name);
+  if (!asm || !load || another) return undefined;
+  const waits = counterWaits(subject.target, operation.counters ?? [], 0);
+  return fixOf(
+    'Wait after the load',
+    true,
+    replaceInstruction(subject, asm, load, [asm.template.slice(load.start, load.end), ...waits]),
+  );
 }
