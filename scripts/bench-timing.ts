@@ -30,7 +30,7 @@ const stream = (work: number, room = Math.floor(work * 1.04)) => ({
   blocks: Math.ceil(room / 256),
   floats: 4 * room,
 });
-const CASES = [chain(100), stream(1_000_000), chain(2000), chain(190_000), chain(20_000)];
+const CASES = [chain(100), stream(1_000_000), chain(2000), chain(190_000)];
 
 const output = (command: string, ...args: string[]) =>
   execFileSync(command, args, { encoding: 'utf8', maxBuffer: 1 << 26 });

@@ -99,7 +99,7 @@ const char* nameOf(Result result) {
       {ILLEGAL_ADDRESS, EITHER("CUDA_ERROR_ILLEGAL_ADDRESS", "hipErrorIllegalAddress")},
       {LAUNCH_FAILED, EITHER("CUDA_ERROR_LAUNCH_FAILED", "hipErrorLaunchFailure")},
   };
-  return names.at(result);
+  return result ? names.at(result) : "no error";
 }
 
 }  // namespace

@@ -53,7 +53,7 @@ export class GpuFault extends ToolError {
     const [, kind = '', detail = error] = /^(\w+): ([^]*)/.exec(error) ?? [];
     const meaning = MEANINGS.find(([pattern]) => pattern.test(kind || error))?.[1](doing, detail);
     const code = /^(CUDA_|hip)/.test(kind) ? ` (${kind})` : '';
-    super('failed', (meaning ? meaning + code : `The GPU failed while ${doing}: ${error}.`) + said);
+    super('failed', (meaning ? meaning + code : `The run failed while ${doing}: ${error}.`) + said);
     this.kind = kind;
     this.detail = detail;
   }
