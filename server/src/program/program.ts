@@ -38,9 +38,11 @@ export class Program {
   readonly instantiations: { declaration: Instantiation; scope: Scope }[] = [];
   /** Each function outside a class. */
   readonly functions = new Map<FunctionDeclaration, Overload>();
+  private readonly originals = new Map<FunctionDeclaration, FunctionDeclaration>();
+  revisions = 0;
 
   constructor(
-    readonly unit: Unit,
+    public unit: Unit,
     evaluatorFor: (program: Program) => Evaluator,
   ) {
     const library = libraryOf(unit.target.dialect);
@@ -50,6 +52,21 @@ export class Program {
     this.effects = new Effects([...unit.declarations, ...library]);
     this.resolver = new Resolver(this.global, unit.target.dialect, evaluatorFor(this));
     this.overloads = new Overloads(this.resolver);
+  }
+
+  /** Moves on to a unit in which only the bodies of these kernels differ, keeping all that was resolved. */
+  revise(unit: Unit, kernels: ReadonlyMap<FunctionDeclaration, FunctionDeclaration>): void {
+    this.unit = unit;
+    this.revisions++;
+    for (const [before, declaration] of kernels) {
+      this.functions.set(declaration, { declaration, scope: this.functions.get(before)?.scope ?? this.global });
+      this.originals.set(declaration, this.originalOf(before));
+    }
+  }
+
+  /** The declaration under which other code knows a kernel. */
+  originalOf(kernel: FunctionDeclaration): FunctionDeclaration {
+    return this.originals.get(kernel) ?? kernel;
   }
 
   private index(scope: Scope, declarations: readonly Declaration[]): void {

@@ -1,5 +1,8 @@
+import { Program } from '../../program/program';
 import type { Declaration, FunctionDeclaration } from '../../source/syntax';
-import type { Unit } from '../../source/unit';
+import { textOf, type Unit } from '../../source/unit';
+import { constantEvaluator } from '../interpret/interpreter';
+import type { Launch } from '../interpret/machine';
 import type { Trace } from '../report';
 import { flattened, namesDeclared, usersOf, wordsOf } from './users';
 
@@ -11,14 +14,43 @@ export interface Entry {
   steps: number;
 }
 
+/** A program, and the launches that its host code was seen to make. */
+export interface Session {
+  program: Program;
+  launches?: Launch[];
+}
+
+export function newSession(unit: Unit): Session {
+  return { program: new Program(unit, constantEvaluator) };
+}
+
+/** A program holds on to every version of the kernels that it has run, so it is made anew now and then. */
+const MAX_REVISIONS = 40;
+
+/** The old and new declarations of kernels, if nothing but their bodies changed. */
+function revisedKernels(
+  changed: readonly Declaration[],
+  now: ReadonlySet<Declaration>,
+): Map<FunctionDeclaration, FunctionDeclaration> | undefined {
+  const kernels = changed.filter((one): one is FunctionDeclaration => one.kind === 'function' && one.kernel);
+  const headOf = ({ at, body }: FunctionDeclaration): string => textOf({ ...at, end: body?.at.start ?? at.end });
+  const revised = new Map<FunctionDeclaration, FunctionDeclaration>();
+  for (const before of kernels.filter((one) => !now.has(one))) {
+    const after = kernels.find((one) => now.has(one) && headOf(one) === headOf(before));
+    if (after) revised.set(before, after);
+  }
+  return new Set(revised.values()).size * 2 === changed.length ? revised : undefined;
+}
+
 /** The traces of one file, kept across edits for as long as nothing that they could depend on changes. */
 export class TraceCache {
   private readonly entries = new Map<FunctionDeclaration, Map<string, Entry>>();
   private declarations = new Set<Declaration>();
   private context = '';
+  private session: Session | undefined;
 
-  /** Drops what the changes since the last unit may have made stale. */
-  update(unit: Unit): void {
+  /** Drops what the changes since the last unit may have made stale, and gives the program to trace the rest in. */
+  update(unit: Unit): Session {
     const all = flattened(unit.declarations);
     const now = new Set(all);
     const changed = [
@@ -30,16 +62,24 @@ export class TraceCache {
     const causes = changed.filter((one) => one.kind !== 'function' || !one.kernel);
     const names = causes.map(namesDeclared);
     if (context !== this.context || names.includes(undefined)) this.entries.clear();
+    const revised = context === this.context ? revisedKernels(changed, now) : undefined;
+    if (revised && this.session && this.session.program.revisions < MAX_REVISIONS)
+      this.session.program.revise(unit, revised);
+    else this.session = newSession(unit);
     this.context = context;
     this.declarations = now;
-    if (!this.entries.size) return;
-    const stale = new Set([
-      ...changed,
-      ...usersOf(
+    if (this.entries.size && changed.length)
+      this.dropStale(
+        unit,
         all,
+        changed,
         names.flatMap((some) => some ?? []),
-      ),
-    ]);
+      );
+    return this.session;
+  }
+
+  private dropStale(unit: Unit, all: Declaration[], changed: Declaration[], names: string[]): void {
+    const stale = new Set([...changed, ...usersOf(all, names)]);
     // What launches or instantiates a function gives it its arguments, so staleness also flows from users to it.
     const named = new Set<string>();
     const others = all.filter(
@@ -53,7 +93,7 @@ export class TraceCache {
     }
     for (const declaration of this.entries.keys()) {
       const launched = declaration.kernel && namesDeclared(declaration)?.some((name) => named.has(name));
-      const member = !now.has(declaration) && causes.length > 0;
+      const member = !this.declarations.has(declaration) && names.length > 0;
       if (stale.has(declaration) || launched || member) this.entries.delete(declaration);
     }
   }

@@ -35,13 +35,13 @@ export function findLaunches(
 ): Launch[] {
   if (program.unit.target.dialect === 'metal') return [];
   const launches: Launch[] = [];
-  const wanted = new Set(kernels);
+  const wanted = new Set(kernels.map((kernel) => program.originalOf(kernel)));
   const entered = new Set<FunctionDeclaration>();
   let left = STEPS.all;
 
   function run(instance: Instance | undefined, cases?: Launch['cases']): void {
     if (!instance || left <= 0) return;
-    const budget = { left: STEPS.each, reserve: 0 };
+    const budget = { left: STEPS.each, reserve: 0, varying: 0 };
     const { machine } = new Runner(program, instance, 'host', budget, cancelled).run(
       [1, 1, 1],
       new Sample(undefined, new Map(cases)),

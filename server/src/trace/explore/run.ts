@@ -16,6 +16,8 @@ export interface Budget {
   left: number;
   /** Only the main run of a kernel may spend these. */
   reserve: number;
+  /** How many may go to variations of one main run. */
+  varying: number;
 }
 
 /** Arithmetic on this many lanes costs about one step. */

@@ -65,7 +65,9 @@ export class Setups {
   /** The real ones, up to `count`; failing those, guesses, of which the caller takes the first that runs. */
   list(count: number): Setup[] {
     const commented = this.fromComment();
-    const own = this.launches().filter(({ kernel }) => kernel.declaration === this.kernel.declaration);
+    const own = this.launches().filter(
+      ({ kernel }) => kernel.declaration === this.program.originalOf(this.kernel.declaration),
+    );
     const complete = own.filter(({ kernel }) => !kernel.args.some(isDependent));
     const explicit = this.instantiations().map((instance) =>
       this.setup(
@@ -75,7 +77,10 @@ export class Setups {
       ),
     );
     const best = [complete.filter(hasKnownBlock), complete.filter(({ config }) => config.length), complete];
-    const launched = (best.find((some) => some.length) ?? []).map((launch) => this.setup(launch.kernel, [], launch));
+    const launched = (best.find((some) => some.length) ?? []).flatMap((launch) => {
+      const instance = this.bind(flatten(launch.kernel.args));
+      return instance ? [this.setup(instance, [], launch)] : [];
+    });
     const distinct = new Map<string, Setup>();
     for (const setup of [...(commented ? [this.setup(commented, [])] : []), ...launched, ...explicit]) {
       const args = keyOf(setup.instance.args);

@@ -1,14 +1,13 @@
 /** Traces all that one file defines: its kernels, and then the functions that none of them called. */
 import { functionsOf } from '../../program/kernels';
-import { Program } from '../../program/program';
+import type { Program } from '../../program/program';
 import type { FunctionDeclaration } from '../../source/syntax';
 import type { Unit } from '../../source/unit';
 import { Effect } from '../../targets/builtin-effects';
-import { constantEvaluator } from '../interpret/interpreter';
 import { Cancelled, type Launch } from '../interpret/machine';
 import type { Trace } from '../report';
 import { exploreAlone, worthRunningAlone } from './alone';
-import type { Entry, TraceCache } from './cache';
+import { type Entry, newSession, type TraceCache } from './cache';
 import { callerOf, withinFile } from './callers';
 import { findLaunches } from './host';
 import { type Explored, exploreKernel } from './kernel';
@@ -28,15 +27,17 @@ export interface TraceOptions {
 
 /** A kernel's main run may take all its steps; other shapes, inputs and instantiations only the first `exploring`. */
 const STEPS = { kernel: 1_500_000, exploring: 500_000, alone: 40_000, file: 6_000_000 };
+/** The steps for other inputs and arms of one instantiation. The rest of them wait until the user pauses. */
+const VARYING = { typing: 15_000, full: STEPS.exploring };
 const CALLERS = { typing: 1, full: 4 };
 const INSTANTIATIONS = { typing: 1, full: 3 };
 
 export function traceUnit(unit: Unit, { depth, cancelled, cache }: TraceOptions): Trace[] {
-  cache?.update(unit);
   const functions = functionsOf(unit);
   if (!functions.length) return [];
   const kernels = functions.filter(({ kernel }) => kernel);
-  const program = new Program(unit, constantEvaluator);
+  const session = cache?.update(unit) ?? newSession(unit);
+  const { program } = session;
   const traces: Trace[] = [];
   const entered = new Set<FunctionDeclaration>();
   let left = STEPS.file;
@@ -52,7 +53,7 @@ export function traceUnit(unit: Unit, { depth, cancelled, cache }: TraceOptions)
     let entry: Entry | undefined = cache?.get(declaration, key);
     if (!entry) {
       if (cancelled()) throw new Cancelled();
-      const budget = { left: allowed, reserve: Math.max(0, allowed - STEPS.exploring) };
+      const budget = { left: allowed, reserve: Math.max(0, allowed - STEPS.exploring), varying: VARYING[depth] };
       const found = allowed > 0 ? explore(budget) : [];
       const reason = allowed > 0 ? 'it could not be instantiated' : "the file's step limit was reached";
       const own =
@@ -72,18 +73,14 @@ export function traceUnit(unit: Unit, { depth, cancelled, cache }: TraceOptions)
     keep = (found: Explored) => found,
   ): void {
     const comment = unit.commentAbove(declaration.at)?.text;
-    add(declaration, `${count} ${comment}`, STEPS.kernel, (budget) => {
+    add(declaration, `${depth} ${comment}`, STEPS.kernel, (budget) => {
       const overload = program.functions.get(declaration) ?? { declaration, scope: program.global };
       const setups = new Setups(program, overload, comment, launches).list(count);
       return exploreSetups(program, setups, budget, cancelled).map(keep);
     });
   }
 
-  const launchesOf = (some: FunctionDeclaration[]): (() => Launch[]) => {
-    let launches: Launch[] | undefined;
-    return () => (launches ??= findLaunches(program, some, cancelled));
-  };
-  const launches = launchesOf(kernels);
+  const launches = (): Launch[] => (session.launches ??= findLaunches(program, kernels, cancelled));
   for (const declaration of kernels) addKernel(declaration, INSTANTIATIONS[depth], launches);
 
   // A header's barriers only show their worth in a kernel, so a few of its includer's are run for them.
@@ -94,11 +91,18 @@ export function traceUnit(unit: Unit, { depth, cancelled, cache }: TraceOptions)
     const caller = callerOf(unit, unreached(), tried);
     if (!caller) break;
     tried.add(caller);
-    addKernel(caller, 1, launchesOf([caller]), (found) => withinFile(unit, found));
+    addKernel(
+      caller,
+      1,
+      () => findLaunches(program, [caller], cancelled),
+      (found) => withinFile(unit, found),
+    );
   }
   for (const declaration of worthRunningAlone(program, functions)) {
     if (entered.has(declaration)) continue;
-    add(declaration, '', STEPS.alone, (budget) => [exploreAlone(program, declaration, budget, cancelled) ?? []].flat());
+    add(declaration, depth, STEPS.alone, (budget) =>
+      [exploreAlone(program, declaration, budget, cancelled) ?? []].flat(),
+    );
   }
   return traces;
 }

@@ -28,6 +28,7 @@ const ofOrder = ({ kind }: Hazard): boolean => kind !== 'unwritten' && kind !== 
 
 export class Variations {
   readonly all: Variation[] = [];
+  private readonly floor: number;
   private readonly taken = [new Set<Expression>(), new Set<Expression>()] as const;
   private readonly misses: { miss: Miss; from: Run; guesses: string[] }[] = [];
 
@@ -35,7 +36,12 @@ export class Variations {
     private readonly runner: Runner,
     private readonly main: Run,
   ) {
+    this.floor = runner.budget.left - runner.budget.varying;
     this.note(main, []);
+  }
+
+  private get affordable(): boolean {
+    return this.runner.mayExplore && this.runner.budget.left - this.main.machine.steps / 2 > this.floor;
   }
 
   private note(from: Run, guesses: string[]): void {
@@ -62,7 +68,7 @@ export class Variations {
   /** Fewer tiles than stages is where a prologue goes wrong. */
   shortInput(): void {
     const values = forTiles(this.main, 1, Effect.ASYNC);
-    if (!values.size || !this.runner.mayExplore) return;
+    if (!values.size || !this.affordable) return;
     const run = this.run(this.main.machine.sample.with({ values }));
     if (!run.ledger.misfit.unwritten || this.main.ledger.misfit.unwritten)
       this.keep(run, describeValues(values), ofOrder);
@@ -78,8 +84,7 @@ export class Variations {
     const [size] = sizes;
     const loops = [...coverage.loops.values()].filter(({ effects }) => effects & Effect.SYNC);
     const tiled = loops.some(({ inputs }) => inputs.some((input) => input.role === 'size' && input !== size));
-    if (!size || tiled || sizes.some((other) => other !== size) || misfitOf(this.main) || !this.runner.mayExplore)
-      return;
+    if (!size || tiled || sizes.some((other) => other !== size) || misfitOf(this.main) || !this.affordable) return;
     const values: [string, number][] = [[size.name, (block.size >> 1) + 1]];
     this.keep(
       this.run(sample.with({ values })),
@@ -96,7 +101,7 @@ export class Variations {
     );
     const sizes = ragged.flatMap(({ inputs }) => inputs.filter(({ role }) => role === 'size').slice(0, 1));
     const values = new Map(sizes.map((size) => [size.name, sample.valueOf(size) + 1]));
-    if (!values.size || !this.runner.mayExplore) return;
+    if (!values.size || !this.affordable) return;
     this.keep(this.run(sample.with({ values })), describeValues(values), ({ kind }) => kind === 'divergent-barrier');
   }
 
@@ -109,7 +114,7 @@ export class Variations {
     for (const { miss, from, guesses } of this.misses) {
       const { sample } = from.machine;
       const text = `\`${textOf(miss.test.at).replace(/\s+/g, ' ')}\` being ${miss.want}`;
-      const open = (): boolean => !this.reached(miss) && this.runner.mayExplore;
+      const open = (): boolean => !this.reached(miss) && this.affordable;
       if (miss.decision !== undefined) {
         const negated = miss.decision.startsWith('!');
         const decision: [string, boolean] = [miss.decision.slice(Number(negated)), miss.want !== negated];

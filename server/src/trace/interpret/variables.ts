@@ -157,7 +157,7 @@ function isFixed({ storage }: Place): boolean {
     ('taint' in value
       ? !value.taint.inputs.length &&
         typeof numOf(value) !== 'object' &&
-        !(value.kind === 'unknown' && value.taint.marks)
+        !(value.kind === 'unknown' && (value.taint.marks || value.type.kind === 'opaque'))
       : false);
   return storage.space === 'private' && fixed(storage.first) && [...(storage.rest?.values() ?? [])].every(fixed);
 }

@@ -21,9 +21,21 @@ import type { AsmOperands } from './operands';
 
 const parsed = new WeakMap<AsmStatement, PtxInstruction[]>();
 const OPERATORS: Record<string, IntegerOperator> = {
-  ...{ add: '+', sub: '-', mul: '*', and: '&', or: '|', xor: '^', shl: '<<', shr: '>>' },
-  ...{ eq: '==', ne: '!=', lt: '<', le: '<=', gt: '>', ge: '>=' },
-} as const;
+  add: '+',
+  sub: '-',
+  mul: '*',
+  and: '&',
+  or: '|',
+  xor: '^',
+  shl: '<<',
+  shr: '>>',
+  eq: '==',
+  ne: '!=',
+  lt: '<',
+  le: '<=',
+  gt: '>',
+  ge: '>=',
+};
 /** A descriptor holds 14 bits of a shared address, in units of 16 bytes. */
 const DESCRIPTOR_ADDRESS = 0x3fff;
 const MATRIX_ROW_BYTES = 16;

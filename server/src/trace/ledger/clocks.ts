@@ -40,6 +40,14 @@ export class Clocks {
     return this.waveMet[plane]![wave]! > time && (plane !== Plane.PROXY || this.fenced[plane]![earlier]! > time);
   }
 
+  /** A quick test that implies `orders` for execution and for that memory. */
+  published(space: string, earlier: number, time: number, later: number): boolean {
+    return (
+      earlier === later ||
+      this.known[later]![(space === 'shared' ? Plane.SHARED : Plane.DEVICE) * this.block.size + earlier]! > time
+    );
+  }
+
   phasesSeen(gate: number, thread: number): number {
     return this.known[thread]![PLANES.length * this.block.size + gate]!;
   }

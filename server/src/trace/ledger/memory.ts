@@ -19,6 +19,9 @@ export class MemoryLedger {
   /** The earlier events that the present one has already been reported against. */
   private readonly reported = new Set<number>();
   private readonly dialect: Dialect;
+  /** The reads of the cell before the present one. */
+  private readonly seen = new Int32Array(CELL);
+  private chosen: { mask: Mask; threads: number[] } | undefined;
 
   constructor(private readonly state: LedgerState) {
     this.shadows = shadowsFor(state.events);
@@ -98,19 +101,26 @@ export class MemoryLedger {
     }
   }
 
-  private readonly seen = new Int32Array(CELL);
-
   /** When all threads read one address, the first and last of each wave stand for the rest. */
-  private representatives({ threads }: Mask): number[] {
+  private representatives(mask: Mask): number[] {
+    const { threads } = mask;
+    if (this.chosen?.mask === mask) return this.chosen.threads;
     const { block } = this.state;
     const sameWave = (index: number, thread: number): boolean =>
       index in threads && block.waveOf(threads[index]!) === block.waveOf(thread);
-    return threads.filter((thread, index) => !sameWave(index - 1, thread) || !sameWave(index + 1, thread));
+    this.chosen = {
+      mask,
+      threads: threads.filter((thread, index) => !sameWave(index - 1, thread) || !sameWave(index + 1, thread)),
+    };
+    return this.chosen.threads;
   }
 
   private check(time: number, earlier: number, second: AccessEvent, now: number, later: number, at: number): void {
     if ((time <= this.horizon && time < now) || (this.reported.size && this.reported.has(time))) return;
     const first = this.state.events[time - 1] as AccessEvent;
+    // The commonest case by far: an ordinary access, published by a barrier since.
+    if (!first.operation && !second.operation && this.state.clocks.published(first.storage.space, earlier, time, later))
+      return;
     const gap = this.gap(first, time, earlier, second, later);
     if (!gap || (first.atomic && second.atomic) || (first.maybe && second.maybe)) return;
     if (first.writes && second.writes) {

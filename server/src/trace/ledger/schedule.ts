@@ -28,6 +28,8 @@ export class Schedule {
   private atWave: Cursor[] = [];
   private readonly named = new Map<number, Meeting>();
   private finished = Mask.NONE;
+  /** After one divergent barrier, all later ones are matched wrongly too. */
+  private diverged = false;
 
   constructor(
     private readonly state: LedgerState,
@@ -160,7 +162,7 @@ export class Schedule {
     const { block, events, target, blind } = this.state;
     const first = waiting.reduce((a, b) => (a.next <= b.next ? a : b));
     const event = events[first.next] as BarrierEvent;
-    if (blind || !event.aligned || event.mask.count === block.size) return;
+    if (blind || this.diverged || !event.aligned || event.mask.count === block.size) return;
     const other = waiting.find(({ next }) => next !== first.next);
     const returned = (thread: number): boolean => events.some(({ kind, mask }) => kind === 'exit' && mask.has(thread));
     const skipped = arrived.count < block.size && !this.finished.threads.every(returned);
@@ -173,6 +175,7 @@ export class Schedule {
     const guesses = everyWave ? ['a GPU that counts threads at a barrier, and not whole waves'] : [];
     const rest = other ? 'elsewhere' : 'skipped';
     const hazard = { site, other: other && events[other.next]?.site, arrived: mask.count, expected: block.size };
+    this.diverged = true;
     this.state.involved.add(first.next + 1);
     this.state.report(`divergent ${siteKey(site)}`, { kind: 'divergent-barrier', rest, ...hazard }, guesses);
   }

@@ -5,6 +5,8 @@ import { laneOf, Lanes, type Num, type Pool } from './lanes';
 export class Mask {
   static readonly NONE = new Mask([]);
   readonly count: number;
+  /** Filled in by the block. */
+  waves: readonly number[] | undefined;
   private members: Set<number> | undefined;
   private parts: Map<Lanes | Mask, [Mask, Mask]> | undefined;
 
@@ -159,8 +161,9 @@ export class Block {
     return result;
   }
 
-  wavesOf(mask: Mask): number[] {
-    const waves: number[] = [];
+  wavesOf(mask: Mask): readonly number[] {
+    if (mask.waves) return mask.waves;
+    const waves: number[] = (mask.waves = []);
     for (const thread of mask.threads) if (waves.at(-1) !== this.waveOf(thread)) waves.push(this.waveOf(thread));
     return waves;
   }
