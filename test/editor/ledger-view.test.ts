@@ -100,8 +100,15 @@ describe('the timeline', () => {
   test("puts a producer's refill after the pass that frees the stage", async () => {
     const source = shipped('kernels/cuda/gemm_hopper.cu');
     expect((await timeline('sm_90a', source)).rows[1]).toMatch(/^w0 w1 r0 r1 .*i0 i1$/);
-    expect((await hints('sm_90a', source)).join('\n')).toMatch(
-      /mbarrier_wait\(&full.* «retires \w+\+0, \w+\+16K; up to 6 operations/,
+  });
+
+  test('an mbarrier wait gets a hint that fits, and a tooltip with the rest', async () => {
+    const { unit, traces } = await lint('sm_90a', shipped('kernels/cuda/gemm_hopper.cu'));
+    expect(hintsOf(unit, traces)).toContainEqual(
+      expect.objectContaining({
+        label: 'retires 2 places; up to 6 in flight',
+        tooltip: expect.stringMatching(/retires \w+\+0, \w+\+16K; up to 6 operations in flight/),
+      }),
     );
   });
 });

@@ -18,7 +18,8 @@ export interface Hint {
   tooltip?: string;
 }
 
-const MOST_PLACES = 4;
+/** VS Code cuts a line's hints off after this many characters, unless the user says otherwise. */
+const ROOM = 43;
 const IN_FLIGHT: Record<Mechanism, string> = {
   'cp.async': 'group',
   bulk: 'group',
@@ -33,15 +34,22 @@ function spellBytes(bytes: number): string {
   return bytes < 1024 ? `${bytes} B` : `${Math.ceil((bytes / 1024) * 100) / 100} KB`;
 }
 
-function waitLabel({ site, mechanism, retires: places, inFlight, counts }: WaitSummary, most: number): string {
-  const retires = [...new Set(places.map(shortPlace))];
-  const more = retires.length > most ? ` and ${retires.length - most} more` : '';
-  const retired = retires.length > 0 ? retires.slice(0, most).join(', ') + more : 'nothing';
+/** From the fullest wording to the shortest. */
+function waitLabels({ site, mechanism, retires, inFlight, counts }: WaitSummary): string[] {
+  const places = [...new Set(retires.map(shortPlace))];
+  const spelled = /cnt\(\d+\)|s_wait_[a-z]+cnt \d/.test(textOf(site.at));
+  const decoded = counts && !spelled ? `${spellCounts(counts)}: ` : '';
   // How far a producer has run ahead is a matter of timing.
   const bound = mechanism === 'mbarrier' ? 'up to ' : '';
-  const left = inFlight > 0 ? bound + counted(inFlight, IN_FLIGHT[mechanism]) : 'none';
-  const spelled = /cnt\(\d+\)|s_wait_[a-z]+cnt \d/.test(textOf(site.at));
-  return `${counts && !spelled ? `${spellCounts(counts)}: ` : ''}retires ${retired}; ${left} in flight`;
+  const label = (retired: string, left: string) =>
+    `${decoded}retires ${retired}; ${inFlight > 0 ? bound + left : 'none'} in flight`;
+  const all = places.join(', ') || 'nothing';
+  const fewer = places.slice(1).map((_, index) => `${places.slice(0, -1 - index).join(', ')} and ${index + 1} more`);
+  const shorter = [all, ...fewer, ...(places.length > 0 ? [counted(places.length, 'place')] : [])];
+  return [
+    label(all, counted(inFlight, IN_FLIGHT[mechanism])),
+    ...shorter.map((retired) => label(retired, `${inFlight}`)),
+  ];
 }
 
 /** An array's name with its dimensions, so that the hint does not come between them. */
@@ -81,7 +89,9 @@ export function hintsOf(unit: Unit, traces: readonly Trace[]): Hint[] {
 
   for (const trace of traces) {
     for (const wait of trace.waits) {
-      add('wait', statementOf(unit, wait.site), trace, waitLabel(wait, MOST_PLACES), waitLabel(wait, Infinity));
+      const labels = waitLabels(wait);
+      const label = labels.find(({ length }) => length <= ROOM) ?? labels.at(-1);
+      add('wait', statementOf(unit, wait.site), trace, label, labels[0]);
     }
     // Sizes that follow from guessed template arguments are nobody's sizes.
     if (trace.guessedTemplate) continue;
