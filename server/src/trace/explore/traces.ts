@@ -38,7 +38,9 @@ export function traceOf(instance: Instance, main: Run, others: readonly Run[], g
     bytes: dynamic ? undefined : size,
     dynamic,
   });
-  const arrays = new Map(machine.shared.map((storage) => [storage, arrayOf(storage)]));
+  const arrays = new Map(
+    machine.shared.filter(({ abstract }) => !abstract).map((storage) => [storage, arrayOf(storage)]),
+  );
   const machines = [machine, ...others.map((run) => run.machine)];
   const buffers = instance.slots.flatMap(({ parameter: { name } }) => {
     const storages = machines.flatMap(({ statics }) => statics.get(name ?? '')?.storage ?? []);

@@ -177,7 +177,7 @@ function callValue(m: Machine, node: Call, callee: Operand, args: readonly Opera
       self: materialise(m, value, at),
       at,
       discarded,
-      dependent: true,
+      dependent: value.type.kind !== 'opaque' || value.type.dependent,
       overloads: [],
     });
   const choice = m.program.overloads.choose(value.overloads, value.explicit, args.map(actualOf));

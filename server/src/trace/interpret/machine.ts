@@ -54,6 +54,13 @@ export class Cancelled extends Error {}
 
 const CANCEL_POLL = 4096;
 
+/** About what the ledger will spend on an event, in steps, so that the step limit bounds the replay too. */
+function replayCost(event: Event, threads: number): number {
+  if (event.kind === 'access')
+    return (event.mask.count * (typeof event.offset === 'object' ? 4 : 1) + event.bytes) >> 7;
+  return event.kind === 'use' ? 1 : 4 + (threads >> (event.kind === 'barrier' || event.kind === 'gate' ? 3 : 6));
+}
+
 export abstract class Machine {
   readonly target: Target;
   mask: Mask;
@@ -175,6 +182,7 @@ export abstract class Machine {
   emit(event: Event): void {
     if (!this.onDevice || !event.mask.count) return;
     this.events.push(event);
+    this.charge(replayCost(event, this.block.size));
     if (event.kind !== 'access' || event.storage.space === 'shared') this.activity++;
   }
 

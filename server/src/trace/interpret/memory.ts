@@ -225,7 +225,6 @@ export function touch(m: Machine, where: Place, writes: boolean, at: Span, detai
     sampled: where.taint.inputs.length > 0,
     ...detail,
   };
-  m.charge(event.mask.count >> 5);
   if (storage.space === 'shared' && m.shared.length > 1 && !withinRegion(event.offset)) emitByRegion(m, event);
   else m.emit(event);
 }

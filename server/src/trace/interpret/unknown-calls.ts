@@ -3,6 +3,7 @@ import type { Overload } from '../../program/scopes';
 import { opaqueType, type Type, UNKNOWN_TYPE } from '../../program/types';
 import type { Span } from '../../source/syntax';
 import { Effect, MATH, NOT_SYNC, SYNC_WORDS, VENDOR_NAME } from '../../targets/builtin-effects';
+import { isTensor, viewOf } from '../intrinsics/cute';
 import { CLEAN, Mark, Taint } from '../values/taint';
 import {
   type Operand,
@@ -50,6 +51,10 @@ export function unknownCall(m: Machine, call: UnknownCall): Value {
     return value;
   });
 
+  const tensor = values.find(isTensor);
+  if (tensor && id.includes('fragment')) return unknown(VENDOR_RESULT);
+  if (tensor) return viewOf(m, tensor, self && tensor === values.at(-1) ? values.slice(0, -1) : []);
+
   const bodies = overloads.filter(({ declaration }) => declaration.defined);
   const mayHide = bodies.length
     ? !vendor && bodies.some(({ declaration }) => m.program.effects.of(declaration.body) & Effect.SYNC)
@@ -77,5 +82,15 @@ export function unknownCall(m: Machine, call: UnknownCall): Value {
         ? UNKNOWN_TYPE
         : VENDOR_RESULT;
   const taint = values.reduce((all, value) => all.join(taintOf(value)), vendor ? CLEAN : Taint.of(Mark.TEMPLATE));
-  return unknown(type, values.some(varies), taint, math ? undefined : shared);
+  // A view of a buffer remembers the buffer, so that a copy from it can be told from one from registers.
+  const buffer = values.map((value) =>
+    value.kind === 'pointer' ? value.storage : value.kind === 'unknown' ? value.origin : undefined,
+  );
+  const viewed = /fragment|_like/.test(id) ? undefined : buffer.find((storage) => storage?.space === 'global');
+  return unknown(
+    type,
+    values.some(varies),
+    taint,
+    math ? undefined : (shared ?? (type === VENDOR_RESULT ? viewed : undefined)),
+  );
 }

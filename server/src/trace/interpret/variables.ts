@@ -10,12 +10,13 @@ import { CLEAN } from '../values/taint';
 import { type Operand, type Place, place, type Value } from '../values/values';
 import { numOf } from './conversions';
 import { buffer, inputValue } from './inputs';
-import type { Machine } from './machine';
+import { type Machine, Stop } from './machine';
 import { childOf, load, store } from './memory';
 import { construct, defaultConstruct, initialise, materialise, part, pin, referTo, temporary } from './objects';
 import { evaluateAll } from './packs';
 import { use } from './pending';
 
+const MAX_NESTING = 250;
 const DYNAMIC = '<dynamic shared memory>';
 
 export function declareLocal(m: Machine, declaration: Declaration): void {
@@ -182,7 +183,9 @@ export function globalPlace(m: Machine, variable: Variable): Place {
   } else {
     const { scope: outer, mask, maybe, comparisons } = m;
     Object.assign(m, { scope: new Scope('block', scope), mask: m.block.all, maybe: 0, comparisons: undefined });
+    if (++m.depth > MAX_NESTING) throw new Stop('it is nested too deeply');
     made = makeVariable(m, declaration);
+    m.depth--;
     Object.assign(m, { scope: outer, mask, maybe, comparisons });
     if (isFixed(made)) scope.memo.set(variable, made);
   }

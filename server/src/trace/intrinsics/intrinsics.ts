@@ -1,12 +1,13 @@
 /** The functions that have no body to follow, because the compiler or the hardware provides them. */
 import { AMD } from './amd';
+import { CUTE } from './cute';
 import type { Intrinsic } from './handler';
 import { LAUNCHES } from './launches';
 import { METAL } from './metal';
 import { NUMBERS } from './numbers';
 import { THREADS } from './threads';
 
-const ALL = [...THREADS, ...AMD, ...METAL, ...NUMBERS, ...LAUNCHES];
+const ALL = [...THREADS, ...AMD, ...METAL, ...NUMBERS, ...LAUNCHES, ...CUTE];
 const found = new Map<string, Intrinsic | undefined>();
 const MAX_REMEMBERED = 20_000;
 

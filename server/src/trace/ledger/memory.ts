@@ -220,6 +220,7 @@ export class MemoryLedger {
           : []),
       ...(first.sampled || second.sampled ? ['addresses that depend on the inputs'] : []),
       ...(first === second && first.value === undefined ? ['threads storing different values'] : []),
+      ...(first.storage.abstract ? ['threads reading elements that others copied'] : []),
       ...(first.open || second.open ? ['the size of a tensor copy'] : []),
       ...(first.volatile && second.volatile ? ['no hand-over through these volatile accesses'] : []),
       ...(first.operation?.inOrder && !first.writes && second.operation?.copy ? [OVERTAKING] : []),

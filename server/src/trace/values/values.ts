@@ -36,6 +36,8 @@ export interface Unknown {
   readonly taint: Taint;
   /** The shared memory that it may point into. */
   readonly origin?: Storage;
+  /** Of a view of an abstract storage: the stage that it covers. */
+  readonly stage?: number;
   /** Of a float that was written as a number. */
   readonly literal?: number;
   readonly pending?: Pending;
@@ -121,6 +123,8 @@ export class Storage {
   /** Of shared memory: undefined when dynamic or unknown. */
   size: number | undefined = undefined;
   dynamic = false;
+  /** It stands for a tensor whose layout is not known, and its offsets are made up. */
+  abstract = false;
   at: Span | undefined = undefined;
   /** Of a buffer: it was read. Of shared memory: it was read at a place that is not known. */
   read = false;

@@ -1,0 +1,125 @@
+import { expect, test } from 'vitest';
+import { UnitBuilder } from '../../server/src/source/builder';
+import { TraceCache } from '../../server/src/trace/explore/cache';
+import { Cancelled, traceUnit } from '../../server/src/trace/explore/unit';
+import { unitOf } from '../support/units';
+import { faultsOf, tracesOf } from './traces';
+
+const exchange = (between: string) => `
+  __global__ void __launch_bounds__(128) k(float* p, int n) {
+    __shared__ float s[128];
+    s[threadIdx.x] = p[threadIdx.x];
+    ${between}
+    p[threadIdx.x] = s[127 - threadIdx.x];
+  }`;
+
+test('a call with no body in view may be a barrier, so the kernel is quiet and only partly checked', () => {
+  const [trace] = tracesOf(`__device__ void meet();${exchange('meet();')}`);
+  expect(trace.witnesses).toEqual([]);
+  expect(trace.reasons).toEqual(['`meet` has no definition in view']);
+});
+
+test('a barrier that only another input reaches is still run', () => {
+  const [trace] = tracesOf(exchange('__syncthreads(); if (n == 7) { s[threadIdx.x ^ 64] = 0; __syncwarp(); }'));
+  expect(trace.reasons).toEqual([]);
+  expect(trace.witnesses.map(({ guesses }) => guesses)).toContainEqual(['`n` = 7']);
+});
+
+test('a loop of a million passes is fast-forwarded, and its tail still checked', () => {
+  const loop = (last: string) => `
+    __global__ void __launch_bounds__(128) k(float* p) {
+      __shared__ float s[2][128];
+      for (int i = 0; i < 1000000; i++) {
+        s[i % 2][threadIdx.x] = p[i];
+        if (i < ${last}) __syncthreads();
+        p[threadIdx.x] += s[i % 2][127 - threadIdx.x];
+      }
+    }`;
+  expect(tracesOf(loop('1000000'))[0]).toMatchObject({ reasons: [], witnesses: [] });
+  expect(faultsOf(loop('999999'))).toMatchObject([{ kind: 'conflict', place: 's[1]' }]);
+});
+
+test('a kernel that never ends stops at the step limit and says so', () => {
+  const [trace] = tracesOf('__global__ void __launch_bounds__(32) k() { for (;;) __syncthreads(); }');
+  expect(trace.reasons).toEqual(['the step limit was reached']);
+});
+
+test('waves staggered by an extra s_barrier are matched by arrival', () => {
+  const staggered = (gap: string) => `
+    __global__ void __launch_bounds__(128) k(float* p) {
+      __shared__ float s[64];
+      const int wave = threadIdx.x / 64;
+      if (wave == 1) __builtin_amdgcn_s_barrier();
+      if (wave == 0) s[threadIdx.x] = p[0];
+      __builtin_amdgcn_s_waitcnt(0);
+      ${gap}
+      if (wave == 1) p[threadIdx.x] = s[threadIdx.x - 64];
+      if (wave == 0) __builtin_amdgcn_s_barrier();
+    }`;
+  expect(faultsOf(staggered(''), 'gfx942')).toEqual([]);
+  const unstaggered = staggered('').replaceAll(/if \(wave == \d\) __builtin_amdgcn_s_barrier\(\);/g, '');
+  expect(faultsOf(unstaggered, 'gfx942')).toMatchObject([{ kind: 'conflict', gap: 'no-barrier' }]);
+});
+
+test("a header's missing barrier is found through its includer's kernel", () => {
+  const header = (barrier: string) => `
+    __device__ float mirrored(float* s, float v) { s[threadIdx.x] = v; ${barrier} v = s[127 - threadIdx.x]; __syncthreads(); return v; }`;
+  const faults = (barrier: string) => {
+    const source = `#include "a.h"
+      __global__ void __launch_bounds__(128) k(float* p) { __shared__ float s[128]; p[threadIdx.x] = mirrored(s, p[threadIdx.x]); }`;
+    const unit = unitOf(source, 'sm_80', { headers: { 'a.h': header(barrier) } });
+    const seenFromHeader = Object.create(unit, { path: { value: '/a.h' } });
+    return traceUnit(seenFromHeader, { depth: 'full', cancelled: () => false }).flatMap(({ witnesses }) => witnesses);
+  };
+  expect(faults('__syncthreads();')).toEqual([]);
+  expect(faults('')).toMatchObject([{ hazard: { kind: 'conflict' } }]);
+});
+
+test('tracing stops when it is cancelled', () => {
+  expect(() => traceUnit(unitOf(exchange('')), { depth: 'full', cancelled: () => true })).toThrow(Cancelled);
+});
+
+test('an edit retraces what depends on it, and nothing else', () => {
+  const builder = new UnitBuilder();
+  const cache = new TraceCache();
+  const trace = (meet: string, extra: string, threads: number) => {
+    const source = `
+      __device__ void meet() { ${meet} }
+      __global__ void a(float* p) { __shared__ float s[128]; s[threadIdx.x] = p[0]; meet(); p[1] = s[0]; ${extra} }
+      __global__ void b(float* p) { p[threadIdx.x] = 0; }
+      void launch(float* p) { a<<<1, ${threads}>>>(p); }`;
+    return traceUnit(unitOf(source, 'sm_80', { builder }), { depth: 'typing', cancelled: () => false, cache });
+  };
+  const [a, b] = trace('__syncthreads();', '', 128);
+  expect(a.witnesses).toEqual([]);
+  const afterKernel = trace('__syncthreads();', 's[threadIdx.x] = 1;', 128);
+  expect(afterKernel[0]).toMatchObject({ blockFrom: 'launch', witnesses: [{ hazard: { kind: 'conflict' } }] });
+  expect(afterKernel[1]).toBe(b);
+  const afterHelper = trace('', '', 128);
+  expect(afterHelper[0].witnesses).not.toEqual([]);
+  expect(afterHelper[1]).toBe(b);
+  expect(trace('', '', 64)[0].block).toEqual([64, 1, 1]);
+});
+
+test("CuTe's copies are checked by stage, and the kernel is called partly checked", () => {
+  const pipeline = (left: number) => `
+    using namespace cute;
+    __global__ void __launch_bounds__(128) k(const float* in, int tiles) {
+      TiledCopy loader;
+      TiledMma product;
+      __shared__ float smem[3 * 512];
+      auto from = loader.partition_S(make_tensor(make_gmem_ptr(in), Whole{}));
+      auto ring = make_tensor(make_smem_ptr(smem), Ring{});
+      auto into = loader.partition_D(ring), operand = product.partition_A(ring);
+      auto held = product.partition_fragment_A(ring);
+      for (int i = -2; i < tiles; i++) {
+        cp_async_wait<${left}>();
+        __syncthreads();
+        if (i + 2 < tiles) copy(loader, from(_, _, _, i + 2), into(_, _, _, (i + 2) % 3));
+        cp_async_fence();
+        if (i >= 0) copy(operand(_, _, _, i % 3), held);
+      }
+    }`;
+  expect(tracesOf(pipeline(1))).toMatchObject([{ witnesses: [], reasons: [expect.stringContaining('CuTe')] }]);
+  expect(faultsOf(pipeline(2))).toMatchObject([{ gap: 'in-flight', place: 'smem[0]', shortfall: { needed: 1 } }]);
+});
