@@ -249,10 +249,13 @@ describe('matmul2d-shape', () => {
 
 describe('parameters', () => {
   const entry = (parameters: string) =>
-    `#include <metal_stdlib>\nconstant bool wide [[function_constant(0)]];\nconstant int SLOT = 31;\nkernel void k(${parameters}\n) {}`;
+    `#include <metal_stdlib>\nconstant bool wide [[function_constant(0)]];\nconstant int SLOT = 31;\ntypedef enum { IN, OUT, LAST = SLOT - 1, SPARE } Slot;\nkernel void k(${parameters}\n) {}`;
   test.for([
     'device float* a [[buffer(SLOT)]] // error metal-binding-index: the last is 30',
     'metal::texture2d<float> a [[texture(128)]] // error metal-binding-index',
+    'device float* a [[buffer(SPARE)]] // error metal-binding-index: index 31',
+    'device float* a [[buffer(OUT)]], device float* b [[buffer(IN + 1)]] // error metal-binding-index: taken by `a`',
+    'device float* a [[buffer(IN)]], device float* b [[buffer(OUT)]], device float* c [[buffer(LAST)]]',
     'metal::sampler a [[sampler(16)]] // error metal-binding-index',
     'device float* a [[buffer(0)]], threadgroup float* b [[threadgroup(0)]], metal::texture2d<float> c [[texture(0)]]',
     'device float* a [[buffer(0), function_constant(wide)]], device half* b [[buffer(0), function_constant(!wide)]]',

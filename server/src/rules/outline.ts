@@ -1,4 +1,5 @@
 /** Look-ups in the syntax tree, for rules and fixes that need the code around a site. */
+import { compute, INT64, type IntegerOperator } from '../source/integers';
 import type {
   AsmOperand,
   AsmStatement,
@@ -78,6 +79,8 @@ export class Outline {
     for (const one of declarations) {
       if (one.kind === 'namespace' || one.kind === 'record') this.add(one.members ?? []);
       if (one.kind === 'variable') this.variables.push(one);
+      const named = one.kind === 'alias' && one.type.kind === 'inlineType' ? one.type.declaration : one;
+      if (named.kind === 'enum') for (const { name } of named.enumerators) append(this.byName, name, named);
       if (one.kind === 'instantiation') this.instantiations.push(one);
       else if (one.kind === 'function') {
         this.functions.push(one);
@@ -132,10 +135,24 @@ export class Outline {
     return expression;
   }
 
-  /** The value of a literal, or of a constant that names one. */
-  literal(expression: Expression | undefined): number | undefined {
-    const defined = expression && this.definitionOf(expression);
-    return defined?.kind === 'integer' ? Number(defined.value) : undefined;
+  /** The value of literals, and of arithmetic, constants and enumerators over them. */
+  literal(expression: Expression | undefined, depth = 0): number | undefined {
+    const defined = expression && depth < MAX_INDIRECTIONS ? this.definitionOf(expression) : undefined;
+    if (defined?.kind === 'integer') return Number(defined.value);
+    if (defined?.kind === 'binary' && /^(?:[-+*/%&|^]|<<|>>)$/.test(defined.operator)) {
+      const [left, right] = [this.literal(defined.left, depth + 1), this.literal(defined.right, depth + 1)];
+      const value =
+        left === undefined || right === undefined
+          ? undefined
+          : compute(defined.operator as IntegerOperator, left, right, INT64);
+      return value === undefined ? undefined : Number(value);
+    }
+    const found = defined?.kind === 'name' ? this.lookUp(nameOf(defined), defined.at) : undefined;
+    if (!found || !('enumerators' in found)) return undefined;
+    const index = found.enumerators.findIndex(({ name }) => name === nameOf(defined));
+    const stated = found.enumerators.findLastIndex(({ value }, at) => value && at <= index);
+    const base = stated < 0 ? 0 : this.literal(found.enumerators[stated]?.value, depth + 1);
+    return index < 0 || base === undefined ? undefined : base + index - Math.max(stated, 0);
   }
 
   /** Looks through references and aliases that are not templates. */

@@ -56,7 +56,9 @@ export function iterationOf(site: Site, earlier?: Site): string {
   const depth = earlier ? sharedDepth(site, earlier) : steps.length;
   const passes = steps.filter(({ kind }) => kind === 'pass');
   const shown = passes.filter((step, index) => index === 0 || steps.indexOf(step) <= depth).slice(-2);
-  const labels = shown.flatMap(({ label, pass = 0 }, index) => label ?? (index ? [] : `pass ${pass + 1} of the loop`));
+  const labels = shown.flatMap(
+    ({ label, pass = 0 }, index) => label ?? (index || !pass ? [] : `pass ${pass + 1} of the loop`),
+  );
   return labels.length ? ` (${labels.join(', ')})` : '';
 }
 

@@ -7,7 +7,7 @@ import { sameSpan } from '../outline';
 import { earlyRegisters, registerDraft, type RegisterCase } from '../registers';
 import type { Rule } from '../rule';
 import type { Subject } from '../subject';
-import { statementApart, statementOf } from '../trails';
+import { statementOf } from '../trails';
 import { counterWaits, explainShortfall, iterationOf, targetGuess, waitFor } from '../wording';
 
 export const asmLoadMissingWait: Rule = {
@@ -67,7 +67,11 @@ export const asmLoadMissingWait: Rule = {
 
 /** The early use is a later instruction of the load's own statement, in the same run of it. */
 function usedWithin({ operation, site, how }: EarlyRegister): boolean {
-  return how !== 'dropped' && sameSpan(operation.site.at, site.at) && !statementApart(site, operation.site);
+  return (
+    how !== 'dropped' &&
+    statementOf(site)?.statement.kind === 'asm' &&
+    statementOf(site) === statementOf(operation.site)
+  );
 }
 
 function fixesOf(subject: Subject, one: RegisterCase): (Fix | undefined)[] {
