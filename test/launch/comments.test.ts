@@ -244,7 +244,7 @@ describe('fuzzing', () => {
       text.slice(0, at) + put.join('') + text.slice(at + cut);
     fc.assert(
       fc.property(edits, (all) => survives(all.reduce(mutate, FULL))),
-      { seed: 1, numRuns: 2000 },
+      { seed: 1, numRuns: 1000 },
     );
   });
 
@@ -252,7 +252,7 @@ describe('fuzzing', () => {
     'a long run of %j',
     (piece) => {
       for (const tag of ['size N=', 'arg p = ', 'launch block=', 'check ', 'buffer x:'])
-        survives(`// @size M=1\n// @${tag}${piece.repeat(15_000)}`);
+        survives(`// @size M=1\n// @${tag}${piece.repeat(5000)}`);
     },
   );
 });

@@ -84,6 +84,17 @@ __global__ void k(int N) { constexpr int A = 1, STAGES = BM / 2; const int row =
     expect([...defines]).toEqual([['FAST', '1']]);
   });
 
+  test('replace a value that is a macro call, but not the call that makes a whole declaration', () => {
+    const text =
+      '#define TWICE(x) 2 * x\n#define MAKE(name) constexpr int name = 1;\nconstexpr int A = TWICE(4);\nMAKE(B)\n__global__ void k() {}';
+    const unit = unitOf(text);
+    const { edits } = new Definitions(unit).rewrite(
+      [kernelEntries(unit).entries[0]!.declaration],
+      new Map(Object.entries({ A: 5n, B: 6n })),
+    );
+    expect(edits).toMatchObject([{ line: 3, column: 19, endColumn: 27, text: '5' }]);
+  });
+
   test('bind template parameters by name, after those that @kernel gives', () => {
     const [entry] = kernelEntries(
       unitOf('template <class T, int A, int B = A * 2, int C = 7> __global__ void k() {}'),

@@ -46,23 +46,24 @@ export class Definitions {
     return file;
   }
 
-  private typed(span: Span): Pick<Definition, 'text' | 'at'> {
-    const [at, spelled] = [this.unit.locate(span), this.unit.spelling(span)];
+  /** A value that stands where its name does came out of a macro, together with it. */
+  private typed(span: Span, name: Span): Pick<Definition, 'text' | 'at'> {
+    const [at, named] = [this.unit.locate(span), this.unit.locate(name)];
+    if (at.line === named.line && at.column === named.column) return { text: textOf(span), at: undefined };
     const { text, lineStarts } = this.file(at.path);
     const offset = (line: number, column: number) => (lineStarts[line - 1] ?? 0) + column - 1;
-    const written = text.slice(offset(at.line, at.column), offset(at.endLine, at.endColumn));
-    const inMacro = /^\w+\s*\(/.test(written) && (spelled?.line !== at.line || spelled.path !== at.path);
-    return inMacro && written !== textOf(span) ? { text: textOf(span), at: undefined } : { text: written, at };
+    return { text: text.slice(offset(at.line, at.column), offset(at.endLine, at.endColumn)), at };
   }
 
   private definitionOf(declaration: Declaration): Definition[] {
-    if (declaration.kind === 'alias') return [{ kind: 'alias', ...this.typed(declaration.type.at) }];
+    if (declaration.kind === 'alias')
+      return [{ kind: 'alias', ...this.typed(declaration.type.at, declaration.nameAt) }];
     if (declaration.kind !== 'variable' || !declaration.value || declaration.template) return [];
     const { specifiers, type, value } = declaration;
     const literal = value.kind === 'integer' || value.kind === 'float';
     const constant = specifiers.includes('constexpr') || type.space === 'constant' || (type.const && literal);
     if (!constant || type.kind === 'arrayType') return [];
-    return [{ kind: 'constant', braced: value.kind === 'braces', ...this.typed(value.at) }];
+    return [{ kind: 'constant', braced: value.kind === 'braces', ...this.typed(value.at, declaration.nameAt) }];
   }
 
   /** Among the statements of the kernel's own body. */
