@@ -97,6 +97,11 @@ if (outcomes.length) {
     const ofKind = outcomes.filter((one) => one.kind === kind);
     row(`  ${kind}s`, share(ofKind.filter(({ caught }) => caught).length, ofKind.length));
   }
+  const guarding = outcomes.filter(({ guards }) => guards);
+  row(
+    '  waits and shared-memory barriers',
+    `${share(guarding.filter(({ caught }) => caught).length, guarding.length)}, leaving out mem_none and kernels with no shared memory`,
+  );
   // A barrier that the code does not need is rightly missed, and is counted here.
   row('  missed in fully checked code', missed.filter(({ reasons }) => !reasons.length).length);
 }

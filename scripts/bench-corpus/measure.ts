@@ -53,6 +53,8 @@ export interface Outcome extends Mutant {
   caught?: Finding;
   /** Why the file's traces that reach the deletion's function, or else all of them, are incomplete. */
   reasons: string[];
+  /** False for a `mem_none` barrier, and for a barrier in code whose traces use no shared memory. */
+  guards: boolean;
 }
 
 /** Mutates in memory only. */
@@ -71,8 +73,12 @@ export function mutate(workspace: Workspace, mutants: readonly Mutant[], before:
           ? [report.skipped]
           : (own.length ? own : traces).flatMap((trace) => trace.reasons);
         const caught = report.findings.find((one) => isAlarm(one) && !known.has(keyOf(one)));
+        const reached = own.length ? own : traces;
+        const sharing = !reached.length || reached.some(({ shared }) => shared.length);
+        const guards = mutant.kind === 'wait' || (sharing && !mutant.code.includes('mem_none'));
         return {
           ...mutant,
+          guards,
           caught,
           reasons: traces.length || report.skipped ? [...new Set(reasons)] : ['nothing was traced'],
         };

@@ -22,6 +22,9 @@ __global__ void __launch_bounds__(128) lanes(float* data) {
   __shared__ float row[128];
   row[threadIdx.x] = data[threadIdx.x];
   data[threadIdx.x] = row[threadIdx.x ^ 1];
+}
+__global__ void idle(float* data) {
+  __syncthreads();
 }`;
 
 const bench = (...args: string[]) =>
@@ -39,9 +42,10 @@ test('counts alarms and deletions, and leaves the folder as it was', () =>
     for (const line of [
       /Files with GPU code +1$/m,
       /Errors +0$/m,
-      /Kernels with a warning +1 of 2 /,
+      /Kernels with a warning +1 of 3 /,
       /fully checked +2 of 2 /,
-      /Deletions caught +3 of 4 /,
+      /Deletions caught +3 of 5 /,
+      /shared-memory barriers +3 of 4 /,
       /kernels.cu:17 warning shared-memory-race/,
       /missed kernels.cu:12 __syncthreads\(\); in mirror: fully checked/,
     ]) {

@@ -13,12 +13,12 @@ describe('shared-memory-limit', () => {
     ['sm_80', 48, ''],
     ['sm_80', 49, 'error shared-memory-limit: Make it dynamic'],
     ['sm_90a', 100, ''],
-    ['cuda', 100, 'warning shared-memory-limit: only sm_90a'],
+    ['cuda', 100, 'information shared-memory-limit: only sm_90a'],
     ['cuda', 228, 'error shared-memory-limit'],
     ['gfx942', 64, ''],
     ['gfx942', 65, 'error shared-memory-limit: Free 1024 bytes'],
     ['gfx950', 65, ''],
-    ['hip', 65, 'warning shared-memory-limit: none is configured'],
+    ['hip', 65, 'information shared-memory-limit: none is configured'],
   ] as const)('%s with %i KB', ([target, kb, mark]) => check(target, fixed(kb, mark)));
 
   const dynamic = (before: string, kb: number, mark: string) => `

@@ -21,8 +21,7 @@ export const sharedMemoryLimit: Rule = {
       '| AMD | 64 KB; 160 KB on gfx950; 320 KB on gfx1250 |\n' +
       '| Metal | 32 KB |\n\n' +
       'It also warns of a CUDA launch that asks for more than 48 KB when nothing in view opts in with ' +
-      '`cudaFuncSetAttribute`. With no configured target, a size that some target accepts is a warning, ' +
-      'or information if a launch asks for it.',
+      '`cudaFuncSetAttribute`. With no configured target, a size that some target accepts is information.',
     why:
       'The compiler or the launch refuses the kernel. Metal does so only when the pipeline is created, at run ' +
       'time. Its `float3` takes 16 bytes, not 12.',
@@ -90,14 +89,14 @@ function excessOf(
         : `Free ${(dynamic ? total : fixed) - limit} bytes.`;
     const holder = target.dialect === 'metal' ? 'Metal' : target.name;
     const message = `${dynamic ? total : fixed} bytes of ${cuda && !dynamic ? 'static ' : ''}${memory}, and ${holder} allows ${limit} a ${block}. ${remedy}`;
-    // A launch that asks for this much was written for the chip that has it.
-    const severity = elsewhere && dynamic ? 'information' : 'error';
+    // A kernel that asks for this much was written for the chip that has it.
+    const severity = elsewhere ? 'information' : 'error';
     return { dynamic, draft: { message, severity, guesses: elsewhere ? [assumption(target)] : [] } };
   }
   if (!cuda || total <= DEFAULT_CUDA_LIMIT) return undefined;
   if (fixed > DEFAULT_CUDA_LIMIT) {
     const message = `${fixed} bytes of static ${memory}, and only sm_90a, sm_100a and sm_120a allow more than ${DEFAULT_CUDA_LIMIT}. Make it dynamic, or configure the target.`;
-    return target.assumed ? { dynamic: false, draft: { message, severity: 'warning' } } : undefined;
+    return target.assumed ? { dynamic: false, draft: { message, severity: 'information' } } : undefined;
   }
   const optsIn = () =>
     unit.missingIncludes.length ||
