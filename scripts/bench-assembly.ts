@@ -15,7 +15,7 @@ import { compareOn } from '../test/assembly/oracle';
 const { values } = parseArgs({
   options: {
     first: { type: 'string', default: '1000' },
-    ordinary: { type: 'string', default: '40' },
+    ordinary: { type: 'string', default: '20' },
     asm: { type: 'string', default: '300' },
     keep: { type: 'string' },
   },

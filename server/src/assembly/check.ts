@@ -73,13 +73,15 @@ export function checkFunction({ symbol, lines }: AmdFunction, family: AmdFamily)
     return [{ ...witness, load, others, likelihood: understood && plausible ? 'certain' : 'possible' }];
   });
   const branching = touches.filter(({ branches }) => branches.length);
-  const doubted = unfold
-    ? unreached(
-        plain,
-        unfold,
-        branching.map(({ load }) => load),
-      )
-    : [];
+  // A function with too many states for all inputs has too many for a sample.
+  const doubted =
+    graph && unfold
+      ? unreached(
+          plain,
+          unfold,
+          branching.map(({ load }) => load),
+        )
+      : [];
   for (const touch of branching) if (doubted.includes(touch.load)) touch.likelihood = 'unlikely';
   if (doubted.length) reasons.push('an early touch lies on a path that could not be ruled out');
   return { symbol, touches, strictWaits: [], calls, reasons };

@@ -7,10 +7,11 @@ import { bitOf, isNonZero, transferOf, type Facts, type Transfer, type Value } f
 import { successorsOf, type Block, type Graph } from './graph';
 import type { Step } from './steps';
 
-const MAX_WORK = 1_000_000;
-const MAX_BLOCKS = 30_000;
-/** How many times over a sample may run the function. */
-const SAMPLE_PASSES = 80;
+/** How many times over the unfolding may run the function, and the steps that even a short one gets. */
+const PASSES = 24;
+const MIN_WORK = 4000;
+/** What a new block costs, in steps. */
+const BLOCK_WORK = 10;
 /** How many values of one counter are told apart. */
 const MAX_COUNT = 12;
 
@@ -151,8 +152,8 @@ function unfold(
   let work = 0;
   for (const { block, facts } of blocks.values()) {
     block.next = [...new Set(run(block, facts))];
-    work += block.end - block.start;
-    if (sample ? work > SAMPLE_PASSES * steps.length : work > MAX_WORK || blocks.size > MAX_BLOCKS) return undefined;
+    work += block.end - block.start + BLOCK_WORK;
+    if (work > MIN_WORK + PASSES * steps.length) return undefined;
   }
   return [...blocks.values()].map(({ block }) => block);
 }
