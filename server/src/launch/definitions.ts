@@ -46,13 +46,14 @@ export class Definitions {
     return file;
   }
 
-  /** A value that stands where its name does came out of a macro, together with it. */
+  /** A value whose place takes in its name came out of a macro, together with it. */
   private typed(span: Span, name: Span): Pick<Definition, 'text' | 'at'> {
     const [at, named] = [this.unit.locate(span), this.unit.locate(name)];
-    if (at.line === named.line && at.column === named.column) return { text: textOf(span), at: undefined };
     const { text, lineStarts } = this.file(at.path);
     const offset = (line: number, column: number) => (lineStarts[line - 1] ?? 0) + column - 1;
-    return { text: text.slice(offset(at.line, at.column), offset(at.endLine, at.endColumn)), at };
+    const [start, end] = [offset(at.line, at.column), offset(at.endLine, at.endColumn)];
+    const holdsName = start <= offset(named.line, named.column) && offset(named.line, named.column) < end;
+    return holdsName ? { text: textOf(span), at: undefined } : { text: text.slice(start, end), at };
   }
 
   private definitionOf(declaration: Declaration): Definition[] {
