@@ -171,7 +171,7 @@ async function large(): Promise<void> {
       await new Promise((resume) => setTimeout(resume, 10));
     };
 
-    // A macro in the first line makes all that follows new to the preprocessor. The probes run until the full analysis ends.
+    // The probes run from an edit of the first line until the full analysis, the file's first, has ended.
     const busy = { hover: [], hints: [] };
     const top = { line: 0, character: 0 };
     server.edit(uri, { start: top, end: top }, '#define WAVELINT_BENCH 1\n');
