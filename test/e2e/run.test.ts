@@ -55,6 +55,7 @@ test('a click on Run ends in a lens and a panel', { timeout: 600_000 }, async (c
   const panel = workbench.webview();
   await panel.locator('.verdict.failed', { hasText: '4,096 of 32,768 elements of y were never written' }).waitFor();
   await workbench.lens('✗ wrong · TILE=48').waitFor();
+  expect(await workbench.lens('✗ wrong').locator('..').textContent()).toMatch(/^Run/);
   expect(await panel.locator('.tile s').count()).toBe(3);
   expect(await panel.locator('.map .bad').count()).toBe(16 * 32);
   expect(await panel.locator('#sweep .bar').count()).toBe(3);
