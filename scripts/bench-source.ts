@@ -9,7 +9,7 @@ import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { shippedFile } from '../server/src/shipped';
 import { Workspace } from '../server/src/workspace/workspace';
-import { OVERSIZED } from '../test/support/oversized';
+import { ENDLESS_KERNELS, OVERSIZED } from '../test/support/oversized';
 
 const scratch = mkdtempSync(join(tmpdir(), 'wavelint-bench-'));
 process.on('exit', () => rmSync(scratch, { recursive: true, force: true }));
@@ -95,7 +95,7 @@ function growth(): void {
 }
 
 function limits(): void {
-  for (const { name, files, because } of OVERSIZED) {
+  for (const { name, files, because } of [...OVERSIZED, ENDLESS_KERNELS]) {
     const result = lint(files());
     const right = because ? result.skipped?.includes(because) : !result.skipped;
     const verdict = right && result.seconds < 5 ? 'meets' : 'MISSES';
@@ -130,4 +130,7 @@ async function edits(): Promise<void> {
 }
 
 const asked = process.argv.slice(2).filter((word) => /^(?:growth|limits|edits)$/.test(word));
-for (const part of [growth, limits, edits]) if (!asked.length || asked.includes(part.name)) await part();
+const wanted = (part: string) => !asked.length || asked.includes(part);
+if (wanted('growth')) growth();
+if (wanted('limits')) limits();
+if (wanted('edits')) await edits();

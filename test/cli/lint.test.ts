@@ -86,14 +86,14 @@ test('severities decide the exit code', () => {
 
 describe('exit code 2, with the cause', () => {
   test.for([
-    [['gone.cu'], 'wavelint: gone.cu: no such file or folder'],
-    [['--target', 'gfx9420', 'k.cu'], 'Did you mean "gfx942"?'],
-    [['--rule', 'nothing=off', 'k.cu'], 'There is no rule "nothing"'],
-    [['--frobnicate', 'k.cu'], "unknown option '--frobnicate'"],
-    [['bad'], 'wavelint: bad/wavelint.json:2:3: There is no setting "targt"'],
-  ])('%j', ([args, message]) => {
+    ['gone.cu', 'wavelint: gone.cu: no such file or folder'],
+    ['--target gfx9420 k.cu', 'Did you mean "gfx942"?'],
+    ['--rule nothing=off k.cu', 'There is no rule "nothing"'],
+    ['--frobnicate k.cu', "unknown option '--frobnicate'"],
+    ['bad', 'wavelint: bad/wavelint.json:2:3: There is no setting "targt"'],
+  ])('%s', ([call, message]) => {
     const { root } = folderOf({ 'k.cu': SOUND, 'bad/k.cu': SOUND, 'bad/wavelint.json': '{\n  "targt": 1 }' });
-    expect(wavelint(root, 'lint', ...args)).toEqual({
+    expect(wavelint(root, 'lint', ...call.split(' '))).toEqual({
       status: 2,
       stdout: '',
       stderr: expect.stringContaining(message),

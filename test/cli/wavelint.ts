@@ -2,9 +2,10 @@ import { spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import { shippedFile } from '../../server/src/shipped';
 
+export const CLI = join(process.env.WAVELINT_DIST ?? shippedFile('dist'), 'cli.js');
+
 /** Runs the built command line in a folder. */
 export function wavelint(cwd: string, ...args: string[]) {
-  const cli = join(process.env.WAVELINT_DIST ?? shippedFile('dist'), 'cli.js');
-  const { status, stdout, stderr } = spawnSync(process.execPath, [cli, ...args], { cwd, encoding: 'utf8' });
+  const { status, stdout, stderr } = spawnSync(process.execPath, [CLI, ...args], { cwd, encoding: 'utf8' });
   return { status, stdout, stderr };
 }

@@ -8,7 +8,7 @@ import { shippedFile } from '../../server/src/shipped';
 import { Reader } from '../../server/src/workspace/reader';
 import { folderOf } from '../support/folder';
 
-function configured(files: Record<string, string | Buffer>, { name = 'src/k.cu', editor = {}, flags = {} } = {}) {
+function configured(files: Record<string, string | Uint8Array>, { name = 'src/k.cu', editor = {}, flags = {} } = {}) {
   const { root, path } = folderOf(files);
   const reader = new Reader({ roots: [root], flags });
   reader.setEditorSettings(editor);

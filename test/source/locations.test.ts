@@ -7,7 +7,9 @@ import { sourcesOf, targetNamed, unitOf } from '../support/units';
 
 function spansOf(unit, text: string) {
   const spans = [];
-  walk(unit.declarations, (node) => void (textOf(node.at) === text && spans.push(node.at)));
+  walk(unit.declarations, (node) => {
+    if (textOf(node.at) === text) spans.push(node.at);
+  });
   return spans;
 }
 

@@ -163,10 +163,9 @@ test('generated expressions, written with only the brackets that they need, pars
       })),
     ),
   }));
-  const property = fc.property(
-    node,
-    ({ text, tree }) => void expect(body(`return ${text};`), text).toBe(`return ${tree}`),
-  );
+  const property = fc.property(node, ({ text, tree }) => {
+    expect(body(`return ${text};`), text).toBe(`return ${tree}`);
+  });
   fc.assert(property, { seed: 5, numRuns: 1500 });
 });
 

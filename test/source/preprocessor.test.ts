@@ -96,7 +96,7 @@ describe('agrees with clang on generated', () => {
   function compare(clang: string, generated: string[], leastCompared: number): void {
     const programs = generated.toSorted((a, b) => a.length - b.length);
     const texts = programs.map(
-      (program) => `${program}\n${[...'ABFGV'].map((name) => `#undef ${name}\n`).join('')}${SEPARATOR}\n`,
+      (program) => `${program}\n${['A', 'B', 'F', 'G', 'V'].map((name) => `#undef ${name}\n`).join('')}${SEPARATOR}\n`,
     );
     const { tokens, failedLines } = clangTokens(clang, ['-'], texts.join(''));
     const theirs = tokens.join(' ').split(SEPARATOR);

@@ -101,6 +101,8 @@ export function printed(source: string, dialect = 'cuda'): string {
 
 export function unparsedIn(root: object) {
   const found = [];
-  walk(root, (node) => void (node.kind.startsWith('unparsed') && found.push(node)));
+  walk(root, (node) => {
+    if (node.kind.startsWith('unparsed')) found.push(node);
+  });
   return found;
 }

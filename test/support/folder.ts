@@ -4,11 +4,11 @@ import { dirname, join } from 'node:path';
 import { onTestFinished } from 'vitest';
 
 /** A repository of these files that lasts as long as the test. */
-export function folderOf(files: Record<string, string | Buffer>) {
+export function folderOf(files: Record<string, string | Uint8Array>) {
   const root = realpathSync(mkdtempSync(join(tmpdir(), 'wavelint-test-')));
   onTestFinished(() => rmSync(root, { recursive: true, force: true }));
   const path = (name: string) => join(root, name);
-  function write(name: string, content: string | Buffer): string {
+  function write(name: string, content: string | Uint8Array): string {
     mkdirSync(dirname(path(name)), { recursive: true });
     writeFileSync(path(name), content);
     return path(name);

@@ -6,10 +6,12 @@ const inKernel = (body: string) => `__global__ void k(int* p) {\n${body}\n}\n`;
 const nested = (open: string, inner: string, close: string, depth = 100_000) =>
   open.repeat(depth) + inner + close.repeat(depth);
 
-export interface Oversized {
+const ENDLESS = inKernel('__shared__ int t[256];\nfor (int i = 0; ; i++) {\nt[threadIdx.x] = i;\n__syncthreads();\n}');
+
+interface Oversized {
   name: string;
   /** The file to check is k.cu. */
-  files(): Record<string, string>;
+  files: () => Record<string, string>;
   /** Part of the reason; absent if the file is to be checked. */
   because?: string;
 }
@@ -71,9 +73,7 @@ export const OVERSIZED: Oversized[] = [
   one('a chain of 20,000 else-ifs', 'levels deep', () => inKernel(`${'if (p[0]) p[1] = 1; else '.repeat(20_000)};`)),
   one('half a million declarations', 'declarations', () => lines(500_000, (n) => `int v${n};`) + KERNEL),
   one('a function of 4 MB', 'one declaration', () => inKernel('p[0] = p[1] + 1;\n'.repeat(250_000))),
-  one('a loop that never ends', undefined, () =>
-    inKernel('__shared__ int t[256];\nfor (int i = 0; ; i++) {\nt[threadIdx.x] = i;\n__syncthreads();\n}'),
-  ),
+  one('a loop that never ends', undefined, () => ENDLESS),
   one('100,000 nested conditionals', undefined, () => nested('#if 1\n', KERNEL, '#endif\n')),
   one(
     'a chain of 50,000 macros',
@@ -92,3 +92,8 @@ export const OVERSIZED: Oversized[] = [
     () => `__constant__ float t[] = {${'0.125f, '.repeat(100_000)}};\n${KERNEL}`,
   ),
 ];
+
+/** Uses up the steps of a whole file, which is too slow for a test. */
+export const ENDLESS_KERNELS = one('200 loops that never end', undefined, () =>
+  lines(200, (n) => ENDLESS.replace('k(', `k${n}(`)),
+);

@@ -12,7 +12,7 @@ const workspace = await Workspace.open();
 const onEachLine = (text: string, before: string) => text.replace(/^(?=[ \t]*[^\s#/*])/gm, before);
 const utf16 = (text: string) => Buffer.from(text, 'utf16le');
 
-const SAVED: Record<string, (text: string) => string | Buffer> = {
+const SAVED: Record<string, (text: string) => string | Uint8Array> = {
   CRLF: (text) => text.replaceAll('\n', '\r\n'),
   'CR alone': (text) => text.replaceAll('\n', '\r'),
   'a BOM': (text) => `\uFEFF${text}`,

@@ -75,7 +75,7 @@ void launch(float* out) {
 
 /** Changes one line; most of these leave code that still means something. */
 const EDITS: ((line: string, original: string) => string)[] = [
-  (line) => (/;$/.test(line) ? `// ${line}` : line),
+  (line) => (line.endsWith(';') ? `// ${line}` : line),
   (line) => line.replace(/\b(128|64)\b/, (size) => String(192 - Number(size))),
   (line) => line.replace('__syncthreads()', '__syncwarp()'),
   (line) => `${line} /* wider */`,

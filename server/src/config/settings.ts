@@ -42,7 +42,8 @@ export function matchesAny(patterns: readonly string[], base: string, path: stri
   const globs = patterns.flatMap((pattern) => {
     const bare = pattern.replaceAll('\\', '/').replace(/\/$/, '');
     const glob = bare.includes('/') ? bare.replace(/^\.?\//, '') : `**/${bare}`;
-    return glob ? [glob, `${glob}/**`] : [];
+    // The matcher throws on an empty pattern, and on one longer than any path.
+    return glob && glob.length < 32_768 ? [glob, `${glob}/**`] : [];
   });
   return globs.length > 0 && picomatch.isMatch(relative(base, path).split(sep).join('/'), globs, { dot: true });
 }

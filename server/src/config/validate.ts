@@ -55,7 +55,10 @@ function faultsOf(issue: z.core.$ZodIssue, schema: z.ZodType, root: unknown): Fa
   const name = path.length ? JSON.stringify(path.filter((key) => typeof key === 'string').join('.')) : 'The file';
   if (value === undefined) return [{ path, key: false, message: `${name} is missing.` }];
   const shown = JSON.stringify(value).replace(/(?<=^.{60}).+/, '…');
-  const hint = issue.code === 'invalid_value' ? suggestion(String(value), issue.values.map(String)) : '';
+  const hint =
+    issue.code === 'invalid_value'
+      ? suggestion(typeof value === 'string' ? value : shown, issue.values.map(String))
+      : '';
   return [{ path, key: false, message: `${name} takes ${expectation(issue)}, not ${shown}.${hint}` }];
 }
 

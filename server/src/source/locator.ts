@@ -36,7 +36,8 @@ export class Locator {
     const extent = this.extentOf(span);
     if (!extent) return undefined;
     const { file } = extent.chunk;
-    let [from, to] = siteOf(extent);
+    const [from, firstEnd] = siteOf(extent);
+    let to = firstEnd;
     // A declaration with an include inside ends where its own file last has a part in it.
     for (let next = extent.rest && this.extentOf(extent.rest); next; next = next.rest && this.extentOf(next.rest))
       if (next.chunk.file === file) to = Math.max(to, siteOf(next)[1]);

@@ -37,7 +37,7 @@ interface Entry {
 }
 
 /** Characters of cached pieces, and of those among them that only an earlier version of a file had, kept for undo. */
-const CAPACITY = 4 << 20;
+const CAPACITY = 3 << 20;
 const UNDO_CAPACITY = 128 << 10;
 
 const weightOf = (entry: Entry) => (entry.text.length + 64) * entry.copies.length;

@@ -157,7 +157,8 @@ export class Reader {
     const verdict = this.verdictOf(file, settings);
     if (!verdict) return;
     reading.dialect = verdict.dialect;
-    if (file.text.slice(0, 4096).includes('\0')) throw new LimitError('it is not text');
+    // Compilers pass over a stray NUL.
+    if (file.text.slice(0, 4096).split('\0').length > 4) throw new LimitError('it is not text');
     const { unit, settings: used } = (isHeaderName(path) && this.inContext(file, verdict, settings)) || {
       unit: this.build(file, verdict.dialect, settings),
       settings,

@@ -24,7 +24,7 @@ export function conditionHolds(tokens: readonly Token[]): boolean {
   let malformed = false;
   const peek = () => SPELLED.get(tokens[index]?.text ?? '') ?? tokens[index]?.text ?? '';
   const accept = (text: string) => peek() === text && ++index > 0;
-  const expect = (text: string) => void (accept(text) || (malformed = true));
+  const expect = (text: string) => (malformed = !accept(text) || malformed);
 
   function nested(read: () => Value): Value {
     if (++depth > LIMITS.nesting) throw tooDeep('the operands of an #if');

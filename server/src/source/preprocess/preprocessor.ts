@@ -4,6 +4,7 @@ import type { Chunk } from './chunk';
 import { Expansions } from './expander';
 import { MacroTable, onceMacro, stateMacro, type Macro, type Token } from './macros';
 import { SectionReader, type Include, type PreprocessOptions, type Section } from './section';
+import { SectionCache } from './section-cache';
 import { madeToken } from './substitute';
 
 export interface Preprocessed {
@@ -14,9 +15,7 @@ export interface Preprocessed {
   readonly errors: string[];
 }
 
-/** By file, then by where they start. A section reads differently under different macros; the latest come first. */
-const sections = new WeakMap<SourceFile, Map<number, Section[]>>();
-const READINGS_KEPT = 6;
+const cache = new SectionCache();
 
 export function preprocess(file: SourceFile, options: PreprocessOptions): Preprocessed {
   const preprocessor = new Preprocessor(file, options);
@@ -65,20 +64,15 @@ class Preprocessor {
 
   private sectionAt(file: SourceFile, start: number, open: number): Section {
     const { table, expansions, options } = this;
-    if (!sections.has(file)) sections.set(file, new Map());
-    const readings = sections.get(file)!.get(start) ?? [];
-    let section = readings.find((reading) => reading.open === open && this.isCurrent(reading));
-    if (section) {
-      expansions.spend(section.tokens);
-      for (const [name, macro] of section.writes) table.set(name, macro);
-    } else {
-      this.file = file;
-      section = new SectionReader(file, start, open, expansions, options, (size) => this.checkSize(size)).read();
+    const known = cache.find(file, start, (section) => section.open === open && this.isCurrent(section));
+    if (known) {
+      expansions.spend(known.tokens);
+      for (const [name, macro] of known.writes) table.set(name, macro);
+      return known;
     }
-    if (readings[0] !== section)
-      sections
-        .get(file)!
-        .set(start, [section, ...readings.filter((other) => other !== section)].slice(0, READINGS_KEPT));
+    this.file = file;
+    const section = new SectionReader(file, start, open, expansions, options, (size) => this.checkSize(size)).read();
+    cache.add(file, start, section);
     return section;
   }
 
