@@ -123,3 +123,11 @@ test("CuTe's copies are checked by stage, and the kernel is called partly checke
   expect(tracesOf(pipeline(1))).toMatchObject([{ witnesses: [], reasons: [expect.stringContaining('CuTe')] }]);
   expect(faultsOf(pipeline(2))).toMatchObject([{ gap: 'in-flight', place: 'smem[0]', shortfall: { needed: 1 } }]);
 });
+
+test('a helper on its own may leave a product in flight in the array that it was given', () => {
+  const helper = `__device__ void product(float d[1][4], uint64_t a) {
+    asm volatile("wgmma.mma_async.sync.aligned.m64n8k8.f32.tf32.tf32 {%0, %1, %2, %3}, %4, %4, 1, 1, 1;"
+                 : "+f"(d[0][0]), "+f"(d[0][1]), "+f"(d[0][2]), "+f"(d[0][3]) : "l"(a));
+  }`;
+  expect(tracesOf(helper, 'sm_90a')).toMatchObject([{ name: 'product', witnesses: [] }]);
+});

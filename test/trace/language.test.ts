@@ -80,7 +80,7 @@ test('a launch gives the template arguments and the block, also from a switch ov
   expect(trace).toMatchObject({ templateArguments: ['64'], block: [64, 1, 1], blockFrom: 'launch', reasons: [] });
 });
 
-test('what one arm of host code assigns does not leak into the other', () => {
+test('a block size that host code may have changed is not taken as stated', () => {
   const traces = tracesOf(`
     template <int N> __global__ void k(float* p) { __shared__ float s[128]; s[threadIdx.x] = p[N]; }
     void launch(float* p, int d) {
@@ -88,5 +88,6 @@ test('what one arm of host code assigns does not leak into the other', () => {
       if (d == 1) { k<1><<<1, threads>>>(p); threads = 512; }
       if (d == 2) k<2><<<1, threads>>>(p);
     }`);
-  expect(traces.map(({ block }) => block[0])).toEqual([128, 128]);
+  const stated = traces.filter(({ blockFrom }) => blockFrom === 'launch');
+  expect(stated.map(({ block, templateArguments }) => [templateArguments[0], block[0]])).toEqual([['1', 128]]);
 });

@@ -286,4 +286,23 @@ template <int N> void warpgroup_wait() { asm volatile("wgmma.wait_group.sync.ali
 }
 `;
 
-export const CUDA_LIBRARY = `${PRIMITIVES}${GROUPS}${PIPELINES}namespace nvcuda {${fragments('wmma')}}${fragments('rocwmma')}${CUTE}`;
+/** Each warp leaves its part in the storage, and after one barrier the first thread adds them up. */
+const reductions = (namespace: string): string => `
+namespace ${namespace} {
+template <class T, int Threads, auto... Options> struct BlockReduce {
+  struct TempStorage { T parts[(Threads + warpSize - 1) / warpSize]; };
+  T* parts;
+  BlockReduce(TempStorage& storage) : parts(storage.parts) {}
+  template <class V, class... Rest> T Reduce(V value, Rest... rest) {
+    unsigned rank = __wl_rank();
+    if (rank % warpSize == 0 && rank < Threads) parts[rank / warpSize] = __wl_unknown(rank);
+    __syncthreads();
+    T total;
+    for (int warp = 1; rank == 0 && warp * warpSize < Threads; warp++) total += parts[warp];
+    return total;
+  }
+  template <class V, class... Rest> T Sum(V value, Rest... rest) { return Reduce(value); }
+};
+}`;
+
+export const CUDA_LIBRARY = `${reductions('cub')}${reductions('hipcub')}${PRIMITIVES}${GROUPS}${PIPELINES}namespace nvcuda {${fragments('wmma')}}${fragments('rocwmma')}${CUTE}`;

@@ -85,6 +85,8 @@ export interface EarlyRegister {
 /** A wait retired the load, but nothing keeps the compiler from moving this use above it. */
 export interface UntiedUse {
   kind: 'untied';
+  /** The wait does tie it, but inside a branch, and the compiler may copy the register before that to merge the arms. */
+  inBranch?: boolean;
   operation: Operation;
   place: string;
   site: Site;

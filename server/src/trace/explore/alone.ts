@@ -19,7 +19,7 @@ export function worthRunningAlone(program: Program, functions: readonly Function
   const metal = program.unit.target.dialect === 'metal';
   const worth = functions.filter(({ kernel, specifiers, body }) => {
     const effects = !kernel && (metal || specifiers.includes('__device__')) ? program.effects.of(body) : 0;
-    return effects & (Effect.ASYNC | Effect.ASM | (metal ? 0 : Effect.DIVIDES));
+    return effects & (Effect.ASYNC | Effect.ASM | Effect.SHARED | (metal ? 0 : Effect.DIVIDES));
   });
   const called = new Set(
     worth.flatMap(({ body, name }) => [...(body ? calledIn(body) : [])].filter((id) => id !== lastId(name))),
@@ -46,8 +46,11 @@ function instanceIn(
 }
 
 /** Leaving work in flight, or a barrier out, is the caller's business, so only what is wrong for any caller counts. */
-function holdsForAnyCaller(hazard: Hazard): boolean {
-  if (hazard.kind === 'conflict') return hazard.gap === 'in-flight' && hazard.first.writes !== hazard.second.writes;
+function holdsForAnyCaller(hazard: Hazard, own: readonly string[]): boolean {
+  if (hazard.kind === 'conflict') {
+    const racesInOwn = hazard.gap === 'no-barrier' && own.includes(hazard.place.replace(/\[.*/, ''));
+    return hazard.first.writes !== hazard.second.writes && (hazard.gap === 'in-flight' || racesInOwn);
+  }
   return !['unwritten', 'out-of-bounds', 'barrier-fault', 'divergent-barrier', 'orphan'].includes(hazard.kind);
 }
 
@@ -60,12 +63,22 @@ export function exploreAlone(
   const instance = instanceIn(program, program.global, program.unit.declarations, declaration);
   if (!instance) return undefined;
   const runner = new Runner(program, instance, 'helper', budget, cancelled);
-  const main = runner.run([program.unit.target.waveSize, 1, 1], new Sample());
+  const main = runner.run([2 * program.unit.target.waveSize, 1, 1], new Sample());
   const variations = new Variations(runner, main);
   variations.reachArms();
   const runs = [main, ...variations.all.map(({ run }) => run)];
   const found = new Map(runs.toReversed().flatMap((run) => [...run.witnesses]));
-  const witnesses = [...found.values()].filter(({ hazard }) => holdsForAnyCaller(hazard));
+  const fits = !main.ledger.misfit.duplicates && !main.ledger.misfit.outOfBounds;
+  const own = main.machine.shared.filter(({ external }) => fits && !external).map(({ name }) => name);
+  const witnesses = [...found.values()]
+    .filter(({ hazard }) => holdsForAnyCaller(hazard, own))
+    .map(({ hazard, guesses }) => ({
+      hazard,
+      guesses:
+        hazard.kind === 'conflict' && hazard.gap !== 'in-flight'
+          ? [...guesses, 'a block of two waves or more']
+          : guesses,
+    }));
   const trace = {
     ...traceOf(instance, main, [], true),
     witnesses,

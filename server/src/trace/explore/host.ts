@@ -51,8 +51,9 @@ export function findLaunches(
     // The middle case of a switch over sizes is neither its smallest nor its dearest.
     const switched = cases ? [] : machine.launches.filter((launch) => launch.cases.length && !hasKnownBlock(launch));
     for (const kernel of new Set(switched.map((launch) => launch.kernel.declaration))) {
-      const own = switched.filter((launch) => launch.kernel.declaration === kernel);
-      if (wanted.has(kernel)) run(instance, own[(own.length - 1) >> 1]?.cases);
+      const size = ({ cases: own }: Launch): number => own.at(-1)?.[1] ?? 0;
+      const own = switched.filter((launch) => launch.kernel.declaration === kernel).sort((a, b) => size(a) - size(b));
+      if (wanted.has(kernel)) run(instance, own[own.length >> 1]?.cases);
     }
     launches.push(...machine.launches);
     for (const { overloads, explicit } of machine.mentioned) {

@@ -73,7 +73,10 @@ export function exploreKernel(program: Program, setup: Setup, budget: Budget, ca
     blockFrom: fit.certain ? blockFrom : 'guess',
     reasons: [...reasons],
     witnesses: [...witnesses.values()]
-      .filter(({ hazard }) => !guessed.length || !restsOnSizes(hazard))
+      .filter(
+        ({ hazard }) =>
+          !guessed.length || !(restsOnSizes(hazard) || (hazard.kind === 'conflict' && misfitOf(main) > 1)),
+      )
       .map(withTemplate),
   };
   return {
@@ -92,7 +95,9 @@ function isStatic({ kind }: Hazard): boolean {
 
 /** A wrong guess of a size would show as this, so it is no evidence against the kernel. */
 function restsOnSizes({ kind }: Hazard): boolean {
-  return kind === 'unwritten' || kind === 'out-of-bounds' || kind === 'copy-shape' || kind === 'matmul-shape';
+  return ['unwritten', 'out-of-bounds', 'copy-shape', 'matmul-shape', 'divergent-barrier', 'barrier-fault'].includes(
+    kind,
+  );
 }
 
 function describeShape({ machine }: Run): string {

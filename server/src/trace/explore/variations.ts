@@ -84,8 +84,8 @@ export class Variations {
     const [size] = sizes;
     const loops = [...coverage.loops.values()].filter(({ effects }) => effects & Effect.SYNC);
     const tiled = loops.some(({ inputs }) => inputs.some((input) => input.role === 'size' && input !== size));
-    if (!size || tiled || sizes.some((other) => other !== size) || misfitOf(this.main) || !this.affordable) return;
-    const values: [string, number][] = [[size.name, (block.size >> 1) + 1]];
+    if (!size || tiled || misfitOf(this.main) || !this.affordable) return;
+    const values: [string, number][] = [[size.name, (block.shape[0] >> 1) + 1]];
     this.keep(
       this.run(sample.with({ values })),
       describeValues(values),

@@ -6,8 +6,8 @@ import { textOf } from '../../source/unit';
 import { Effect } from '../../targets/builtin-effects';
 import { computeNum, type Lanes } from '../values/lanes';
 import { Mask } from '../values/masks';
-import { Mark, type Taint } from '../values/taint';
-import { nextSerial, taintOf, type Value, varies } from '../values/values';
+import { Mark, Taint } from '../values/taint';
+import { nextSerial, taintOf, unknown, type Value, varies } from '../values/values';
 import type { Machine } from './machine';
 import { use } from './pending';
 import type { Comparison, Miss } from './sample';
@@ -103,6 +103,9 @@ export function settle(m: Machine, test: Expression, found: Condition, yes: Arm,
     m.coverage.decided.set(key, chosen);
     result = all(jumps && m.jumps.overdue ? !stay : chosen !== negated);
     decision = negated ? `!${key}` : key;
+  } else if (m.jumps.overdue && yes.jumps !== no.jumps && found.taint.inputs.some(({ role }) => role === 'grid')) {
+    // A persistent kernel's loop over tiles ends sooner on a larger grid.
+    result = all(yes.jumps);
   } else if (m.sample.forced.size) {
     const forced = m.sample.forced.get(test);
     if (forced !== undefined) result = all(forced);
@@ -118,11 +121,18 @@ export function settle(m: Machine, test: Expression, found: Condition, yes: Arm,
     if (!skipped) m.coverage.taken[index].add(test);
     else if ((arm.effects | (arm.after ?? 0)) & Effect.SYNC && !m.coverage.misses[index].has(test))
       m.coverage.misses[index].set(test, miss());
-    else if (any & Effect.SYNC && found.taint.inputs.every(({ role }) => role === 'flag') && !decision) {
+    else if (!decision && skipsSomething(m, found, arm, any)) {
       if (!m.coverage.misses[index].has(test)) m.coverage.misses[index].set(test, { ...miss(), optional: true });
     } else if (arm.jumps && m.frame.depth === 1 && found.taint.marks & Mark.LANE) m.coverage.exits.push(miss());
   }
   return result;
+}
+
+/** Whether taking an arm with nothing in it could skip what must not be skipped. */
+function skipsSomething(m: Machine, { taint }: Condition, arm: Arm, effects: number): boolean {
+  if (effects & Effect.SYNC && taint.inputs.every(({ role }) => role === 'flag')) return true;
+  const leaves = arm.jumps && m.target.dialect === 'metal' && !(taint.marks & Mark.LANE);
+  return leaves && m.events.some((event) => event.kind === 'issue');
 }
 
 /** Runs code for some threads, as doubtful unless the condition is known. Returns those that came out at its end. */
@@ -138,14 +148,26 @@ export function under(m: Machine, mask: Mask, known: boolean, run: () => void): 
   return after;
 }
 
-/** Host code runs every arm to see its launches, and then goes on as if it had taken the last. */
-export function undoing(m: Machine, run: () => void): void {
-  if (m.mode !== 'host') return run();
+/**
+ * Host code runs every arm, to see its launches. Each starts from the values before the first, and what any of them
+ * assigned is afterwards no longer taken as stated.
+ */
+export function onEveryPath(m: Machine, run: (arm: (body: () => void) => void) => void): void {
+  if (m.mode !== 'host') return run((body) => body());
   const outer = m.undo;
-  const own: typeof outer = (m.undo = []);
-  run();
-  for (const [storage, offset, value] of own.reverse()) storage.set(offset, value);
+  const assigned: NonNullable<typeof outer> = [];
+  run((body) => {
+    const own: typeof assigned = (m.undo = []);
+    body();
+    for (const [storage, offset, old] of own.toReversed()) if (old?.kind === 'int') storage.set(offset, old);
+    assigned.push(...own);
+  });
   m.undo = outer;
+  outer?.push(...assigned);
+  for (const [storage, offset] of assigned) {
+    const value = storage.get(offset);
+    if (value?.kind === 'int') storage.set(offset, unknown(value.type, false, Taint.of(Mark.RUN_TIME)));
+  }
 }
 
 /** Runs both arms of an `if`, and leaves the mask at the threads that go on. */
@@ -156,8 +178,11 @@ export function fork(m: Machine, { yes, no, known }: Condition, runYes: () => vo
     return;
   }
   const { broken, continued } = jumps;
-  const leftYes = under(m, yes, false, () => undoing(m, runYes)).count < yes.count;
-  const leftNo = under(m, no, false, runNo).count < no.count;
+  let [leftYes, leftNo] = [false, false];
+  onEveryPath(m, (arm) => {
+    leftYes = under(m, yes, false, () => arm(runYes)).count < yes.count;
+    leftNo = under(m, no, false, () => arm(runNo)).count < no.count;
+  });
   // Nobody can be said to have jumped, unless both arms do; what follows is then run as doubtful.
   if (leftYes && leftNo) m.mask = Mask.NONE;
   else if (leftYes || leftNo) {

@@ -74,8 +74,13 @@ export function invoke(m: Machine, { instance, self, closure }: Callee, args: re
     result: undefined,
   });
   m.scope = own;
-  m.comparisons = comparisons;
-  m.jumps = { broken: Mask.NONE, continued: Mask.NONE, overdue: false, entry: mask };
+  // A function that a loop's condition calls decides when the loop ends.
+  m.jumps = {
+    broken: Mask.NONE,
+    continued: Mask.NONE,
+    overdue: jumps.overdue && comparisons !== undefined,
+    entry: mask,
+  };
   if (declaration.role === 'constructor' && self) initialiseMembers(m, self, declaration, at);
   m.execute(body);
   m.depth--;

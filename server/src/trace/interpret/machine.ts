@@ -96,8 +96,8 @@ export abstract class Machine {
   readonly entered = new Set<FunctionDeclaration>();
   readonly launches: Launch[] = [];
   cases: Launch['cases'] = [];
-  /** In host code, the known values that the running arm has overwritten. */
-  undo: [Storage, number, Value][] | undefined;
+  /** In host code, what the running arm has overwritten. */
+  undo: [Storage, number, Value | undefined][] | undefined;
   /** Functions that host code names without calling, as it does a kernel that it launches through a pointer. */
   readonly mentioned: Pick<Callable, 'overloads' | 'explicit'>[] = [];
   /** A `static_assert` failed, so the template arguments cannot be real. */

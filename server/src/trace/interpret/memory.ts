@@ -97,7 +97,7 @@ function gather(m: Machine, { storage, offset, type }: Place): Value {
 export function store(m: Machine, to: Place, value: Value, at: Span): void {
   const { storage, offset, type } = to;
   if (storage.space !== 'private') {
-    if (storage.space !== 'null') use(m, value, at, false);
+    use(m, value, at, false);
     const same = value.kind === 'int' ? value.num : value.kind === 'unknown' ? value.literal : undefined;
     return touch(m, to, true, at, { value: same ?? (varies(value) ? undefined : 'uniform') });
   }
@@ -143,8 +143,7 @@ function storeCell(m: Machine, storage: Storage, offset: number, value: Value, a
   const pending = value.kind === 'unknown' ? value.pending : undefined;
   const partial = m.mask.count < storage.threads && m.mask.count < m.live;
   const doubtful = storage.serial <= m.maybe && m.mode !== 'host';
-  const overwritten = m.undo && storage.get(offset);
-  if (overwritten?.kind === 'int') m.undo?.push([storage, offset, overwritten]);
+  if (m.undo && storage.serial <= m.maybe) m.undo.push([storage, offset, storage.get(offset)]);
   if (storage.loaded || partial || doubtful) {
     const old = storage.get(offset);
     // Assigning for all threads only names a new register; for some of them it writes the old one.
@@ -202,7 +201,8 @@ export function touch(m: Machine, where: Place, writes: boolean, at: Span, detai
     return;
   }
   if (!detail?.operation) m.registers.plainAccesses++;
-  const offset = detail?.bytes || isSized(type) ? where.offset : undefined;
+  const offset =
+    detail?.bytes || isSized(type) || (m.mode === 'helper' && storage.space === 'shared') ? where.offset : undefined;
   if (storage.space === 'global') {
     if (writes) storage.writtenAt = m.steps;
     else storage.read = true;

@@ -92,7 +92,10 @@ function onIntegers(m: Machine, operator: IntegerOperator, left: Int, right: Int
 
 export function advance(from: Pointer, by: Value, sign = 1): Pointer {
   const { type, storage } = from;
-  const step = storage.space === 'private' || isSized(type.to) ? times(numOf(by), sign * extentOf(type.to)) : undefined;
+  const step =
+    storage.space === 'private' || storage.external || isSized(type.to)
+      ? times(numOf(by), sign * extentOf(type.to))
+      : undefined;
   return pointer(type, storage, plus(from.offset, numOf(by) === 0 ? 0 : step), from.taint.join(taintOf(by)));
 }
 

@@ -8,7 +8,7 @@ import { runAsm } from '../intrinsics/asm';
 import { Mask } from '../values/masks';
 import { Mark } from '../values/taint';
 import { type Operand, unknown } from '../values/values';
-import { type Arm, condition, fork, settle, under, undoing } from './branches';
+import { type Arm, condition, fork, onEveryPath, settle, under } from './branches';
 import { call } from './calls';
 import { numOf } from './conversions';
 import { runReturn } from './frames';
@@ -143,14 +143,17 @@ function runSwitch(m: Machine, { init, test, cases }: Of<'switch'>): void {
   const certain = matches.every((found) => !found || found.known);
   const jumps = (m.jumps = { ...outer, broken: Mask.NONE });
   let falling = Mask.NONE;
-  for (const [index, { value: label, body }] of cases.entries()) {
-    const entering = label ? (matches[index]?.yes ?? Mask.NONE) : unmatched;
-    const running = certain ? falling.join(entering, entry) : entering.count ? entering : falling;
-    const pinned = m.mode === 'host' && !certain && label && test.kind === 'name' ? numOf(m.value(label)) : undefined;
-    m.cases = typeof pinned === 'number' && test.kind === 'name' ? [...around, [lastId(test.name), pinned]] : around;
-    const run = (): void => body.forEach((statement) => execute(m, statement));
-    falling = under(m, running, certain, certain || index === cases.length - 1 ? run : () => undoing(m, run));
-  }
+  const runCases = (arm: (body: () => void) => void): void => {
+    for (const [index, { value: label, body }] of cases.entries()) {
+      const entering = label ? (matches[index]?.yes ?? Mask.NONE) : unmatched;
+      const running = certain ? falling.join(entering, entry) : entering.count ? entering : falling;
+      const pinned = m.mode === 'host' && !certain && label ? numOf(m.value(label)) : undefined;
+      m.cases = typeof pinned === 'number' && test.kind === 'name' ? [...around, [lastId(test.name), pinned]] : around;
+      falling = under(m, running, certain, () => arm(() => body.forEach((statement) => execute(m, statement))));
+    }
+  };
+  if (certain) runCases((body) => body());
+  else onEveryPath(m, runCases);
   m.cases = around;
   const passedBy = cases.some(({ value: label }) => !label) ? Mask.NONE : unmatched;
   m.mask = certain ? falling.join(jumps.broken, entry).join(passedBy, entry) : entry;

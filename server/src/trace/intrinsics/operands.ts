@@ -80,7 +80,9 @@ export class AsmOperands {
   finish(): void {
     const { m, statement } = this;
     for (const { place, value, operand, loading } of this.slots) {
-      if (!place) continue;
+      // Behind a pointer that is not known, the output is most likely a register of the caller's.
+      if (!place || place.storage.space === 'null' || (place.storage.external && place.storage.space !== 'private'))
+        continue;
       const ties = loading !== undefined || statement.volatile;
       store(m, place, ties ? this.tied(value, new Map()) : value, operand.value.at);
     }

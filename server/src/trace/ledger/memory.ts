@@ -202,6 +202,13 @@ export class MemoryLedger {
   ): void {
     const { state } = this;
     if (state.blind && (earlier !== later || first.operation?.gate || gap !== 'in-flight')) return;
+    // Sizes that do not go together make stores overlap, and lanes run into their neighbours' rows.
+    if (
+      (first.sampled || second.sampled) &&
+      !first.operation &&
+      (gap === 'no-wave-barrier' || (first.writes && second.writes))
+    )
+      return;
     // A thread that meets its own copy says less than one that meets another's, so that is looked for next.
     const mark = earlier === later || gap === 'no-wave-barrier' ? -time - 1 : time;
     if (this.reported.has(mark)) return;

@@ -52,6 +52,7 @@ export class RegisterLedger {
           place,
           site,
           wait: wait.site,
+          inBranch: how === 'joined',
         });
       }
     }
