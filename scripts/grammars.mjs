@@ -13,7 +13,8 @@ const GRAMMARS = ['cuda', 'metal'];
 
 /** A hash of each grammar's sources and of the wasm that was built from them. */
 export function grammarStamp() {
-  const files = ['common/cpp.js', ...GRAMMARS.flatMap((name) => [`${name}/grammar.js`, wasmOf(name)])];
+  const common = ['bodies', 'cpp', 'terms'].map((name) => `common/${name}.js`);
+  const files = [...common, ...GRAMMARS.flatMap((name) => [`${name}/grammar.js`, wasmOf(name)])];
   const content = (file) => {
     const bytes = readFileSync(path.join(folder, file));
     return file.endsWith('.js') ? bytes.toString().replaceAll('\r\n', '\n') : bytes;

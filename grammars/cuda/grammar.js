@@ -1,5 +1,6 @@
 /** CUDA and HIP, whose syntax is the same. */
-const { cpp, withoutTokenNodes, words, list1 } = require('../common/cpp');
+const { cpp, withoutTokenNodes } = require('../common/cpp');
+const { words, list1 } = require('../common/terms');
 
 const cuda = grammar(cpp, {
   name: 'cuda',

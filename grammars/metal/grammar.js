@@ -1,5 +1,6 @@
 /** The Metal Shading Language. Its keywords are ordinary names in CUDA and HIP, so it has a grammar of its own. */
-const { cpp, withoutTokenNodes, words } = require('../common/cpp');
+const { cpp, withoutTokenNodes } = require('../common/cpp');
+const { words } = require('../common/terms');
 
 const metal = grammar(cpp, {
   name: 'metal',
