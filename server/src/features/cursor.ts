@@ -38,15 +38,17 @@ const TOKEN = new RegExp(
     .join('|'),
   'g',
 );
+const LONGEST_COMMENT = 20_000;
 const ASM = /^(?:__)?asm(?:__)?$/;
 const ASM_QUALIFIER = /^(?:__)?(?:volatile|inline|goto)(?:__)?$/;
 
 /** A closing brace in the first column ends a declaration, unless a comment holds it. */
 function nearbyStart(text: string, offset: number): number {
   const brace = Math.max(text.lastIndexOf('\n}', offset - 2), 0);
-  const opened = text.lastIndexOf('/*', brace);
-  const inComment = opened > text.lastIndexOf('*/', brace);
-  return inComment ? text.lastIndexOf('\n', opened) + 1 : brace;
+  const from = Math.max(brace - LONGEST_COMMENT, 0);
+  const above = text.slice(from, brace);
+  const opened = above.lastIndexOf('/*');
+  return opened > above.lastIndexOf('*/') ? text.lastIndexOf('\n', from + opened) + 1 : brace;
 }
 
 export function cursorAt(text: string, offset: number): Cursor {

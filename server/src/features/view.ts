@@ -35,6 +35,16 @@ function partialKernels({ kernels }: FileReport): FileView['partial'] {
   return kernels.filter(({ checked }) => checked === 'partial').map(({ name, reasons }) => ({ name, reasons }));
 }
 
+/** A header's functions are run from an includer's kernel where there is one, and otherwise on guesses. */
+function partialFunctions(traces: readonly Trace[]): FileView['partial'] {
+  return traces
+    .map(({ name, declaration, reasons }) => ({
+      name,
+      reasons: declaration.kernel ? reasons : [...reasons, 'it was run with no caller'],
+    }))
+    .filter(({ reasons }) => reasons.length > 0);
+}
+
 function bareView(report: FileReport): FileView {
   return {
     report,
@@ -59,10 +69,7 @@ export function viewOf({ unit, traces, report, problems }: Analysed): FileView {
     report,
     problems,
     reads: Array.from(unit.files.values(), ({ identity }) => identity),
-    partial:
-      report.kernels.length > 0
-        ? partialKernels(report)
-        : traces.filter(({ reasons }) => reasons.length > 0).map(({ name, reasons }) => ({ name, reasons })),
+    partial: report.kernels.length > 0 ? partialKernels(report) : partialFunctions(traces),
     regions: [{ target: unit.target }],
     hints: hintsOf(unit, traces),
     accesses: accessesOf(unit, traces),
