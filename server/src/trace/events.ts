@@ -7,6 +7,12 @@ import type { Num } from './values/lanes';
 import type { Mask } from './values/masks';
 import type { Pending, Storage } from './values/values';
 
+export interface Branch {
+  /** How many events came before it. */
+  since: number;
+  outer: Branch | undefined;
+}
+
 export interface Async extends Operation {
   uses?: CounterUse[];
   /** The compiler issued it, and drains it at a fence. */
@@ -25,8 +31,7 @@ export interface Async extends Operation {
   consumed?: boolean;
   /** The time of the last asm statement that had the register as an operand, and so kept it from other use. */
   heldUntil?: number;
-  /** How many events came before its issue. */
-  after?: number;
+  branch?: Branch;
   /** Its address came from the load before it. */
   dependent?: boolean;
   /** How many accesses the compiler had issued before it; they count too, but may be moved. */

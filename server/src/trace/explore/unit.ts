@@ -26,7 +26,7 @@ export interface TraceOptions {
 }
 
 /** A kernel's main run may take all its steps; other shapes, inputs and instantiations only the first `exploring`. */
-const STEPS = { kernel: 1_500_000, exploring: 500_000, alone: 40_000, file: 6_000_000 };
+const STEPS = { kernel: 1_500_000, exploring: 500_000, alone: 40_000, file: 4_000_000 };
 /** The steps for other inputs and arms of one instantiation. The rest of them wait until the user pauses. */
 const VARYING = { typing: 15_000, full: STEPS.exploring };
 const CALLERS = { typing: 1, full: 4 };
@@ -49,11 +49,13 @@ export function traceUnit(unit: Unit, { depth, cancelled, cache }: TraceOptions)
     explore: (budget: Budget) => Explored[],
   ): void {
     const allowed = Math.min(most, left);
-    const key = `${allowed} ${about}`;
+    // Once half the file's steps are gone, the rest are kept for main runs.
+    const exploring = left > STEPS.file / 2 ? STEPS.exploring : STEPS.exploring / 10;
+    const key = `${allowed} ${exploring} ${about}`;
     let entry: Entry | undefined = cache?.get(declaration, key);
     if (!entry) {
       if (cancelled()) throw new Cancelled();
-      const budget = { left: allowed, reserve: Math.max(0, allowed - STEPS.exploring), varying: VARYING[depth] };
+      const budget = { left: allowed, reserve: Math.max(0, allowed - exploring), varying: VARYING[depth] };
       const found = allowed > 0 ? explore(budget) : [];
       const reason = allowed > 0 ? 'it could not be instantiated' : "the file's step limit was reached";
       const own =

@@ -5,7 +5,7 @@ import type { Scope } from '../../program/scopes';
 import type { Type } from '../../program/types';
 import type { Expression, FunctionDeclaration, Span, Statement } from '../../source/syntax';
 import type { Target } from '../../targets/architectures';
-import type { Event } from '../events';
+import type { Branch, Event } from '../events';
 import type { Observation } from '../hazards';
 import type { Site, Step } from '../sites';
 import { type Block, Mask } from '../values/masks';
@@ -83,8 +83,8 @@ export abstract class Machine {
   maybe = 0;
   /** Some threads may have jumped away under a condition that is not known. */
   thinned = false;
-  /** How many events came before the innermost `if` whose condition the compiler cannot know. */
-  branchSince = 0;
+  /** The innermost `if` whose condition the compiler cannot know. */
+  branch: Branch | undefined;
   steps = 0;
   private nextPoll = 0;
 

@@ -111,15 +111,16 @@ function runIf(m: Machine, statement: Of<'if'>): void {
     const arm = found.yes.count ? yes : no;
     return arm && execute(m, arm);
   }
-  const { branchSince } = m;
-  if (!statement.constexpr && found.taint.marks & (Mark.RUN_TIME | Mark.LANE)) m.branchSince = m.events.length;
+  const { branch } = m;
+  if (!statement.constexpr && found.taint.marks & (Mark.RUN_TIME | Mark.LANE))
+    m.branch = { since: m.events.length, outer: branch };
   fork(
     m,
     settle(m, test, found, ...armsOf(m, statement)),
     () => execute(m, yes),
     () => no && execute(m, no),
   );
-  m.branchSince = branchSince;
+  m.branch = branch;
 }
 
 function runSwitch(m: Machine, { init, test, cases }: Of<'switch'>): void {

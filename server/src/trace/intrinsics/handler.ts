@@ -47,7 +47,7 @@ export function isSharedPlace(where: Place | undefined): where is Place {
 }
 
 export function issue(m: Machine, at: Span, operation: Omit<Async, 'site'>): Async {
-  const issued = { ...operation, site: m.site(at), plain: m.registers.plainAccesses, after: m.events.length };
+  const issued = { ...operation, site: m.site(at), plain: m.registers.plainAccesses, branch: m.branch };
   m.emit({ kind: 'issue', site: issued.site, mask: m.mask, operation: issued });
   return issued;
 }

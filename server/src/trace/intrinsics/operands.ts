@@ -99,8 +99,11 @@ export class AsmOperands {
     const old = value.pending;
     const { m } = this;
     if (!made.has(old)) {
-      if (old.operation.uses && (old.operation.after ?? 0) < m.branchSince) {
-        use(m, { ...value, pending: { ...old, tiedAt: m.branchSince } }, this.statement.at, true, 'joined');
+      // A branch directly inside the one that the load was issued in.
+      let entered = m.branch;
+      while (entered && entered.outer !== old.operation.branch) entered = entered.outer;
+      if (entered && old.operation.uses) {
+        use(m, { ...value, pending: { ...old, tiedAt: entered.since } }, this.statement.at, true, 'joined');
       }
       old.operation.heldUntil = m.events.length;
       made.set(old, { ...old, tiedAt: m.events.length });
