@@ -54,7 +54,7 @@ export function completionsAt(point: CodePoint): Completions {
     items = offer(METAL_ATTRIBUTES, 'attribute', (entry) => entry.forms !== undefined);
   } else if (within === 'code' && typed) {
     const member = text[start - 1] === '.' ? '.' : '';
-    items = offer(callsFor(point), 'function')
+    items = offer(callsFor(point, member !== ''), 'function')
       .filter(({ label }) => label.startsWith(typed) || label.startsWith(member + typed))
       .map((item) => ({ ...item, label: item.label.replace(/^\./, '') }));
   }

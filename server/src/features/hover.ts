@@ -55,7 +55,7 @@ function inCode(word: string, start: number, point: CodePoint, cursor: Cursor): 
     return `${codeSpan(word)}\n\nOn ${target.name} this waits for ${codeSpan(counts)}.`;
   }
   const qualifier = /\w+::$|\.$/.exec(text.slice(Math.max(start - 40, 0), start))?.[0] ?? '';
-  const entries = callsFor(point);
+  const entries = callsFor(point, qualifier === '.');
   const entry = findEntry(entries, qualifier + word) ?? findEntry(entries, word);
   return entry && page(entry, word, point);
 }

@@ -32,8 +32,8 @@ export function findEntry(entries: Entry[], name: string): Entry | undefined {
 }
 
 /** Members as common as `.run` are Metal's only in a file that uses its tensors. */
-export function callsFor({ target, text }: CodePoint): Entry[] {
-  const tensors = target.dialect === 'metal' && text.includes('matmul2d');
+export function callsFor({ target, text }: CodePoint, member: boolean): Entry[] {
+  const tensors = member && target.dialect === 'metal' && text.includes('matmul2d');
   return CALLS[target.dialect].filter((entry) => tensors || !entry.names[0]?.startsWith('.'));
 }
 

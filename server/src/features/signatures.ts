@@ -25,7 +25,12 @@ export function signaturesAt(point: CodePoint): Signatures | undefined {
   }
   if (within === 'comment') return undefined;
   const inAttribute = target.dialect === 'metal' && /\[\[[^\]]*$/.test(text.slice(Math.max(offset - 200, 0), offset));
-  const entries = inAttribute ? METAL_ATTRIBUTES : callsFor(point);
+  const entries = inAttribute
+    ? METAL_ATTRIBUTES
+    : callsFor(
+        point,
+        calls.some(({ name }) => name.startsWith('.')),
+      );
   for (const { name, before, argument } of calls) {
     // The last spelling is that of a declaration with arguments: `matmul2d_descriptor tile(`.
     for (const spelling of [`${before}::${name}`, name, name.replace('.', ''), before ?? '']) {
