@@ -111,6 +111,12 @@ describe('across edits', () => {
     expect([before, after].map((unit) => unit.locate(before.declarations[0].members[0].nameAt).line)).toEqual([1, 3]);
   });
 
+  test('a declaration that moves to another namespace is another object', () => {
+    const edit = editor();
+    const [before, after] = ['a', 'b'].map((name) => edit(`namespace ${name} { int x; }`).declarations[0].members[0]);
+    expect(after).not.toBe(before);
+  });
+
   test('two identical texts locate apart', () => {
     const unit = editor()('namespace a { int x; }\nnamespace a { int x; }');
     expect(unit.declarations.map(({ members }) => unit.locate(members[0].at).line)).toEqual([1, 2]);

@@ -84,7 +84,7 @@ const EDITS: ((line: string, original: string) => string)[] = [
   (_, original) => original,
 ];
 
-test('after any run of edits, the findings are those of a fresh start', async () => {
+test('after any run of edits, the findings are those of a fresh start', { timeout: 600_000 }, async () => {
   const names = Object.keys(FILES);
   const edit = fc.tuple(fc.constantFrom(...names), fc.nat(20), fc.nat(EDITS.length - 1), fc.nat(2), fc.boolean());
   const seen = new Set<string>();
@@ -109,6 +109,6 @@ test('after any run of edits, the findings are those of a fresh start', async ()
       }
     }
   });
-  await fc.assert(property, { seed: 6, numRuns: Number(process.env.FUZZ_RUNS ?? 40) });
+  await fc.assert(property, { seed: 6, numRuns: Number(process.env.FUZZ_RUNS ?? 70) });
   expect([...seen]).toContain('shared-memory-race');
 });

@@ -26,6 +26,9 @@ interface Copy {
 }
 
 interface Entry {
+  /** The same text in another namespace means something else, so it is another piece. The key is scope, then text. */
+  readonly key: string;
+  readonly scope: string;
   readonly text: string;
   /** A text that a unit holds twice needs two pieces, or they could not be located apart. */
   copies: Copy[];
@@ -40,7 +43,7 @@ interface Entry {
 const CAPACITY = 3 << 20;
 const UNDO_CAPACITY = 128 << 10;
 
-const weightOf = (entry: Entry) => (entry.text.length + 64) * entry.copies.length;
+const weightOf = (entry: Entry) => (entry.key.length + 64) * entry.copies.length;
 
 export class PieceCache {
   private readonly entries = new Map<string, Entry>();
@@ -67,7 +70,7 @@ export class PieceCache {
           scopes.close();
           continue;
         }
-        const copy = this.take(item, text, path, used);
+        const copy = this.take(item, scopes.name, text, path, used);
         placements.push({ piece: copy.piece, chunks: stretch.chunks, start: item.start });
         if (item.kind === 'open') scopes.open(item.names, copy);
         else scopes.add(copy.declarations);
@@ -98,10 +101,16 @@ export class PieceCache {
     return stretch;
   }
 
-  private take(item: Exclude<Item, { kind: 'close' }>, joined: () => string, path: string, used: Entry[]): Copy {
+  private take(
+    item: Exclude<Item, { kind: 'close' }>,
+    scope: string,
+    joined: () => string,
+    path: string,
+    used: Entry[],
+  ): Copy {
     let entry = this.entryOf.get(item);
-    if (!entry || entry.evicted) {
-      entry = this.entryFor(joined().slice(item.start, item.end));
+    if (!entry || entry.evicted || entry.scope !== scope) {
+      entry = this.entryFor(scope, joined().slice(item.start, item.end));
       this.entryOf.set(item, entry);
     }
     if (entry.parse !== this.parses) {
@@ -120,13 +129,14 @@ export class PieceCache {
     return entry.copies[entry.taken++]!;
   }
 
-  private entryFor(slice: string): Entry {
-    let entry = this.entries.get(slice);
+  private entryFor(scope: string, slice: string): Entry {
+    const key = `${scope}\n${slice}`;
+    let entry = this.entries.get(key);
     if (!entry) {
-      // A slice would keep the whole of this version of the file alive.
-      const text = ` ${slice}`.slice(1);
-      entry = { text, copies: [], parse: 0, path: '', taken: 0, evicted: false };
-      this.entries.set(text, entry);
+      // Cut from the key, since the slice would keep the whole of this version of the file alive.
+      const text = key.slice(scope.length + 1);
+      entry = { key, scope, text, copies: [], parse: 0, path: '', taken: 0, evicted: false };
+      this.entries.set(key, entry);
     }
     return entry;
   }
@@ -150,7 +160,7 @@ export class PieceCache {
 
   private drop(entry: Entry): void {
     this.weight -= weightOf(entry);
-    this.entries.delete(entry.text);
+    this.entries.delete(entry.key);
     this.superseded.delete(entry);
     entry.evicted = true;
     entry.copies = [];
@@ -162,8 +172,13 @@ type Names = Extract<Item, { kind: 'open' }>['names'];
 /** Nests declarations in their namespaces. A namespace whose members did not change stays the same object. */
 class Scopes {
   private members: Declaration[] = [];
-  private readonly stack: { names: Names; copy: Copy; outer: Declaration[] }[] = [];
+  private readonly stack: { names: Names; copy: Copy; outer: Declaration[]; name: string }[] = [];
   private depth = 0;
+
+  /** Of the innermost namespace, in full. */
+  get name(): string {
+    return this.stack.at(-1)?.name ?? '';
+  }
 
   add(declarations: readonly Declaration[]): void {
     for (const declaration of declarations) this.members.push(declaration);
@@ -171,7 +186,8 @@ class Scopes {
 
   open(names: Names, copy: Copy): void {
     if ((this.depth += names.length) > LIMITS.nesting) throw tooDeep('namespaces');
-    this.stack.push({ names, copy, outer: this.members });
+    const name = this.name + names.map((one) => `${one.inline ? 'inline ' : ''}${one.name}::`).join('');
+    this.stack.push({ names, copy, outer: this.members, name });
     if (names.length) this.members = [];
   }
 
