@@ -171,6 +171,19 @@ describe('an untied wait', () => {
     ),
     { fix: 'exact' },
   );
+  pair(
+    'is one that is tied only inside the arms of a branch',
+    'gfx942',
+    `
+    __global__ void pick(const float* in, float* out, int mode) {
+      float v;
+      asm volatile("global_load_dword %0, %1, off" : "=v"(v) : "v"(in + threadIdx.x) : "memory");
+-     if (mode == 2) asm volatile("s_waitcnt vmcnt(0)" : "+v"(v)); else asm volatile("s_waitcnt 0" : "+v"(v)); // warning untied-wait: inside a branch
++     asm volatile("s_waitcnt vmcnt(0)" : "+v"(v));
+      out[threadIdx.x] = v + mode;
+    }`,
+    { fix: /off\\n\\ts_waitcnt vmcnt\(0\)/ },
+  );
   clean(
     'is held by s_setprio',
     'gfx942',

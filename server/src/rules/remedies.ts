@@ -41,7 +41,7 @@ export function explain(subject: Subject, one: Remediable, all: readonly Remedia
       return `The wait counts on a commit that is skipped when there is nothing to fetch: move the commit out of its \`if\`, so that an empty group takes its place.`;
     }
     if (first.operation.mechanism === 'mbarrier' && shortfall.cause !== 'loose' && !shortfall.neverRetired) {
-      return `Either this ${access} lacks a wait on the copy's mbarrier, or the stage was released for refilling before it.`;
+      return `Either this ${access} lacks a wait on the copy's mbarrier, or \`expect_tx\` leaves out the copy's bytes, or the stage was released for refilling too soon.`;
     }
     const alone = !needsPublishing(hazard);
     const where = alone

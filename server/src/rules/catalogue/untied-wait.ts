@@ -17,7 +17,9 @@ export const untiedWait: Rule = {
     what:
       "A use of an asm load's result after a wait that does not name it, with nothing else to hold the use in " +
       'place. A wait with no operands is fine when every consumer is volatile asm, or when ' +
-      '`__builtin_amdgcn_sched_barrier(0)` or `__builtin_amdgcn_s_setprio` follows it.',
+      '`__builtin_amdgcn_sched_barrier(0)` or `__builtin_amdgcn_s_setprio` follows it. ' +
+      'It also reports a tied wait in the arm of a run-time `if` that the load is outside of, since clang may ' +
+      'copy the register on entering the arm.',
     why:
       "To the compiler the value is ready as soon as the load's statement ends, and the wait has nothing to do " +
       'with it. `volatile`, a `"memory"` clobber and barriers order memory accesses, not arithmetic, so clang ' +
@@ -44,17 +46,23 @@ export const untiedWait: Rule = {
   *check(subject) {
     const sightings = subject.seen('untied');
     for (const one of sightings) {
-      const { operation, place, site, wait } = one.hazard;
+      const { operation, place, site, wait, inBranch } = one.hazard;
       const placed = subject.place(one, wait, [site]);
       if (!placed) continue;
       yield placed.draft({
-        message: `Nothing ties \`${place}\` to this wait, so the compiler may use it before its \`${operation.name}\` is done. Make it a "+v" operand of the wait; \`volatile\` and "memory" do not hold arithmetic back.`,
+        message: inBranch
+          ? `\`${place}\` is tied to this wait inside a branch, so the compiler may copy its register first, while the \`${operation.name}\` is in flight. Wait before the branch, or after its arms join.`
+          : `Nothing ties \`${place}\` to this wait, so the compiler may use it before its \`${operation.name}\` is done. Make it a "+v" operand of the wait; \`volatile\` and "memory" do not hold arithmetic back.`,
         pointers: [
           [site, 'this use may move above the wait'],
           [operation.site, 'issued here'],
         ],
-        causes: [`untied ${placed.key}`, `register use ${siteKey(subject, one, site, wait)}`],
-        fixes: () => fixesOf(subject, one, sightings),
+        causes: [
+          `untied ${placed.key}`,
+          `register use ${siteKey(subject, one, site, wait)}`,
+          ...(inBranch ? [`register load ${siteKey(subject, one, operation.site, wait)}`] : []),
+        ],
+        fixes: () => (inBranch ? [waitInLoad(subject, operation)] : fixesOf(subject, one, sightings)),
       });
     }
   },
