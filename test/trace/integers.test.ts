@@ -36,8 +36,8 @@ test('shifts agree too, and one past the width is undefined', () => {
   const agrees = fc.property(wide, fc.nat(63), widths, (a, by, width) => {
     const own = cut(a, width);
     const [left, right] = ['<<', '>>'].map((operator) => compute(operator, wrap(a, INT64), by, width));
-    if (by >= width.bits) return void expect([left, right]).toEqual([undefined, undefined]);
-    expect([BigInt(left), BigInt(right)]).toEqual([cut(own << BigInt(by), width), own >> BigInt(by)]);
+    if (by >= width.bits) expect([left, right]).toEqual([undefined, undefined]);
+    else expect([BigInt(left), BigInt(right)]).toEqual([cut(own << BigInt(by), width), own >> BigInt(by)]);
   });
   fc.assert(agrees, { seed: 2, numRuns: 3000 });
 });

@@ -60,7 +60,7 @@ export interface AccessEvent extends Happening, Address {
   spread?: boolean;
   /** It lies under a condition that is not known. */
   maybe?: boolean;
-  /** It stands for an access of one element, at an index that is not known. */
+  /** Its index comes from the data, and was taken as 0. */
   anywhere?: boolean;
   /** The address depends on a sampled input. */
   sampled?: boolean;

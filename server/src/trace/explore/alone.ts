@@ -82,6 +82,7 @@ export function exploreAlone(
   const trace = {
     ...traceOf(instance, main, [], true),
     witnesses,
+    reasons: [...new Set(runs.flatMap(({ machine, stopped }) => [...machine.reasons, ...(stopped ? [stopped] : [])]))],
     guessedTemplate: instance.args.length > 0,
     patterns: [],
   };

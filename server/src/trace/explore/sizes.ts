@@ -5,7 +5,10 @@ import type { Shape } from '../values/masks';
 import type { Input } from '../values/taint';
 import type { Run, Runner } from './run';
 
-const MAX_PROBES = 4;
+/** The inputs that were raised, with their values and a loop's length before. */
+type Grown = Map<string, { value: number; trips: number }>;
+
+const MAX_PROBES = 5;
 const MAX_INPUT = 2 ** 14;
 
 /** Tiles for a loop with copies in flight, for one that holds another such loop, and for any other. */
@@ -17,7 +20,27 @@ const nearestPower = (value: number): number => 2 ** Math.round(Math.log2(Math.m
 
 const bounds = ({ role }: Input): boolean => role === 'size' || role === 'data';
 
-function refit(run: Run, shrunk: Set<string>): Map<string, number> {
+/** Raises one input after another, and takes back each that did not make the loop longer, as a divisor does not. */
+function lengthen(
+  { inputs, trips }: LoopRecord,
+  wanted: number,
+  sample: Sample,
+  grown: Grown,
+  changes: Map<string, number>,
+): void {
+  for (const input of inputs.filter(
+    (one) => (bounds(one) || (trips === 1 && one.role === 'option')) && !changes.has(one.name),
+  )) {
+    const tried = grown.get(input.name);
+    const value = sample.valueOf(input);
+    if (tried && trips <= tried.trips && value !== tried.value) changes.set(input.name, tried.value);
+    if (tried || value * wanted > MAX_INPUT * trips) continue;
+    grown.set(input.name, { value, trips });
+    return void changes.set(input.name, value * nearestPower(wanted / trips));
+  }
+}
+
+function refit(run: Run, shrunk: Set<string>, grown: Grown): Map<string, number> {
   const { sample, coverage } = run.machine;
   const changes = new Map<string, number>();
   for (const loop of [...coverage.loops.values()].sort((a, b) => Number(b.cut) - Number(a.cut))) {
@@ -39,10 +62,7 @@ function refit(run: Run, shrunk: Set<string>): Map<string, number> {
         shrunk.add(input.name);
       }
     } else if (loop.effects & Effect.SYNC && loop.trips > 0 && loop.trips <= wanted / 2) {
-      const [input] = sizes.filter(({ name }) => !shrunk.has(name) && !changes.has(name));
-      const value = input && sample.valueOf(input) * nearestPower(wanted / loop.trips);
-      if (input && value && value <= MAX_INPUT && !sizes.some(({ name }) => shrunk.has(name)))
-        changes.set(input.name, value);
+      if (!sizes.some(({ name }) => shrunk.has(name))) lengthen(loop, wanted, sample, grown, changes);
     }
   }
   return changes;
@@ -51,11 +71,19 @@ function refit(run: Run, shrunk: Set<string>): Map<string, number> {
 /** Runs until the loops have their lengths, and gives the run that has no loop cut short. */
 export function runFitted(runner: Runner, shape: Shape, start: Sample, probes = MAX_PROBES): Run {
   const shrunk = new Set<string>();
+  const grown: Grown = new Map();
   let sample = start.with({ probing: true });
   for (let probe = 1; ; probe++) {
     const run = runner.run(shape, sample);
     const cut = [...run.machine.coverage.loops.values()].some((loop) => loop.cut);
-    const changes = refit(run, shrunk);
+    const changes = refit(run, shrunk, grown);
+    // An input that emptied the loop is taken back too.
+    for (const [name, { value }] of grown) {
+      const seen = [...run.machine.coverage.loops.values()].some(({ inputs }) =>
+        inputs.some((input) => input.name === name),
+      );
+      if (!seen && sample.values.get(name) !== value) changes.set(name, value);
+    }
     if (run.stopped || (!cut && (!changes.size || probe >= probes))) return run;
     sample = sample.with({ values: changes, probing: changes.size > 0 && probe < probes });
   }

@@ -26,7 +26,7 @@ export interface TraceOptions {
 }
 
 /** A kernel's main run may take all its steps; other shapes, inputs and instantiations only the first `exploring`. */
-const STEPS = { kernel: 1_500_000, exploring: 500_000, alone: 40_000, file: 4_000_000 };
+const STEPS = { kernel: 1_500_000, typing: 120_000, exploring: 500_000, alone: 40_000, file: 4_000_000 };
 /** The steps for other inputs and arms of one instantiation. The rest of them wait until the user pauses. */
 const VARYING = { typing: 15_000, full: STEPS.exploring };
 const CALLERS = { typing: 1, full: 4 };
@@ -75,7 +75,7 @@ export function traceUnit(unit: Unit, { depth, cancelled, cache }: TraceOptions)
     keep = (found: Explored) => found,
   ): void {
     const comment = unit.commentAbove(declaration.at)?.text;
-    add(declaration, `${depth} ${comment}`, STEPS.kernel, (budget) => {
+    add(declaration, `${depth} ${comment}`, depth === 'typing' ? STEPS.typing : STEPS.kernel, (budget) => {
       const overload = program.functions.get(declaration) ?? { declaration, scope: program.global };
       const setups = new Setups(program, overload, comment, launches).list(count);
       return exploreSetups(program, setups, budget, cancelled).map(keep);
@@ -118,7 +118,7 @@ function exploreSetups(
 ): Explored[] {
   const found: Explored[] = [];
   for (const setup of setups) {
-    if (found.length && budget.left < budget.reserve + STEPS.exploring / 2) break;
+    if (found.length && budget.left < budget.reserve + (setup.guessed.length ? 0 : STEPS.exploring / 2)) break;
     const explored = exploreKernel(program, setup, budget, cancelled);
     if (!setup.guessed.length) found.push(explored);
     else if (!found[0] || explored.misfit < found[0].misfit) found[0] = explored;

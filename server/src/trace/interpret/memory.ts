@@ -27,7 +27,7 @@ export function load(m: Machine, from: Place, at: Span): Value {
     return typeof offset === 'number' ? loadPrivate(storage, offset, type) : gather(m, from);
   }
   touch(m, from, false, at);
-  const uniform = m.mask.uniform(offset) !== undefined;
+  const uniform = m.mask.uniform(offset) !== undefined && !(from.taint.marks & Mark.LOOKUP);
   if (uniform && storage.space !== 'shared' && storage.space !== 'null' && m.onDevice && !from.volatile) {
     // Sizes and offsets that a kernel reads from a buffer are inputs like any other.
     const given = storage.space === 'constant';
@@ -158,7 +158,13 @@ function storeCell(m: Machine, storage: Storage, offset: number, value: Value, a
   if (pending && storage.name && storage.depth < (pending.holder?.storage.depth ?? Infinity))
     pending.holder = { storage, offset };
   const nothing =
-    value.kind === 'unknown' && value.varies && !value.pending && !value.origin && !value.event && !value.ballot;
+    value.kind === 'unknown' &&
+    value.varies &&
+    !value.pending &&
+    !value.origin &&
+    !value.event &&
+    !value.ballot &&
+    !(value.taint.marks & (Mark.LANE | Mark.TEMPLATE) && value.type.kind !== 'float');
   if (storage.serial < m.journalBefore && (value.kind !== 'unknown' || storage.get(offset)?.kind === 'int'))
     m.journal.push(storage);
   storage.set(offset, nothing ? undefined : value);
@@ -203,14 +209,16 @@ export function touch(m: Machine, where: Place, writes: boolean, at: Span, detai
   if (!detail?.operation) m.registers.plainAccesses++;
   const offset =
     detail?.bytes || isSized(type) || (m.mode === 'helper' && storage.space === 'shared') ? where.offset : undefined;
+  const lookup = (where.taint.marks & Mark.LOOKUP) > 0;
   if (storage.space === 'global') {
     if (writes) storage.writtenAt = m.steps;
     else storage.read = true;
     if (!storage.writtenAt || offset === undefined || where.taint.marks & Mark.STRIDED) return;
-  } else if (!m.mask.knows(offset)) {
+  } else if (lookup || !m.mask.knows(offset)) {
     if (writes) m.emit({ kind: 'scatter', site: m.site(at), mask: m.mask, storage });
     else storage.read = true;
-    if (offset === undefined) return lookUp(m, where, writes, at, detail);
+    // Stores at indexes from the data are mostly to distinct places; reads and atomics may meet anyone's element.
+    if (offset === undefined || (lookup && (detail?.operation || (writes && !detail?.atomic)))) return;
   }
   const event: AccessEvent = {
     kind: 'access',
@@ -221,44 +229,14 @@ export function touch(m: Machine, where: Place, writes: boolean, at: Span, detai
     bytes: extentOf(type),
     writes,
     volatile: where.volatile,
-    maybe: m.maybe > 0 || m.thinned,
+    maybe: m.maybe > 0 || m.thinned || lookup,
+    anywhere: lookup,
+    spread: lookup,
     sampled: where.taint.inputs.length > 0,
     ...detail,
   };
   if (storage.space === 'shared' && m.shared.length > 1 && !withinRegion(event.offset)) emitByRegion(m, event);
   else m.emit(event);
-}
-
-const MAX_TABLE_BYTES = 16384;
-
-/** A read, or an atomic, at an index from memory may touch any element. One such event between barriers says it all. */
-function lookUp(
-  m: Machine,
-  { storage, taint }: Place,
-  writes: boolean,
-  at: Span,
-  detail: AccessDetail | undefined,
-): void {
-  const bytes = storage.size ?? Infinity;
-  if (!(taint.marks & Mark.LOOKUP) || taint.marks & Mark.LANE || (writes && !detail?.atomic) || bytes > MAX_TABLE_BYTES)
-    return;
-  const last = m.events.findLast(
-    (event) => event.kind === 'barrier' || (event.kind === 'access' && event.storage === storage),
-  );
-  if (last?.kind === 'access' && last.anywhere && last.writes === writes) return;
-  const { mask } = m;
-  m.emit({
-    kind: 'access',
-    site: m.site(at),
-    mask,
-    storage,
-    offset: 0,
-    bytes,
-    writes,
-    atomic: detail?.atomic,
-    maybe: true,
-    anywhere: true,
-  });
 }
 
 function withinRegion(offset: Num): boolean {

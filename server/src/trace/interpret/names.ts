@@ -21,7 +21,7 @@ import { numOf, plus, times, vectorFrom } from './conversions';
 import type { Machine } from './machine';
 import { childOf, load } from './memory';
 import { materialise, part, temporary } from './objects';
-import { advance } from './operators';
+import { advance, isFromData, LOOKUP } from './operators';
 import { use } from './pending';
 import { globalPlace } from './variables';
 
@@ -183,9 +183,9 @@ export function elementOf(m: Machine, object: Operand, index: Value, at: Span): 
   const { type } = object;
   if (type.kind === 'array' || type.kind === 'vector') {
     const whole = materialise(m, object, at);
-    let taint = 'taint' in index ? whole.taint.join(index.taint) : whole.taint;
-    const fromData = index.kind === 'unknown' && index.varies && (taint.marks & ~Mark.CHANGING) === Mark.RUN_TIME;
-    if (fromData && whole.offset === 0 && type === whole.storage.type) taint = taint.join(Taint.of(Mark.LOOKUP));
+    if (whole.storage.space === 'shared' && isFromData(index))
+      return { ...whole, type: type.of, taint: whole.taint.join(LOOKUP) };
+    const taint = 'taint' in index ? whole.taint.join(index.taint) : whole.taint;
     return place(
       type.of,
       whole.storage,

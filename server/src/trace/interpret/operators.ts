@@ -21,6 +21,7 @@ import type { Machine } from './machine';
 import { use } from './pending';
 
 const STRIDED = Taint.of(Mark.STRIDED);
+export const LOOKUP = Taint.of(Mark.LOOKUP);
 
 export function operate(m: Machine, operator: IntegerOperator, left: Value, right: Value, at: Span): Value {
   if (left.kind === 'int' && right.kind === 'int') return onIntegers(m, operator, left, right);
@@ -90,8 +91,14 @@ function onIntegers(m: Machine, operator: IntegerOperator, left: Int, right: Int
   return int(num, type, taint, undefined, operator === '<<' && left.num === 1 ? 'power' : undefined);
 }
 
+/** An index that differs between threads for no other reason than the data. */
+export function isFromData(index: Value): boolean {
+  return index.kind === 'unknown' && index.varies && !(index.taint.marks & (Mark.LANE | Mark.TEMPLATE));
+}
+
 export function advance(from: Pointer, by: Value, sign = 1): Pointer {
   const { type, storage } = from;
+  if (storage.space === 'shared' && isFromData(by)) return pointer(type, storage, from.offset, from.taint.join(LOOKUP));
   const step =
     storage.space === 'private' || storage.external || isSized(type.to)
       ? times(numOf(by), sign * extentOf(type.to))

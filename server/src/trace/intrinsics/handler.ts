@@ -6,6 +6,7 @@ import { plus } from '../interpret/conversions';
 import type { Machine } from '../interpret/machine';
 import { type AccessDetail, touch } from '../interpret/memory';
 import type { Num } from '../values/lanes';
+import { Mark } from '../values/taint';
 import { type Operand, type Place, place, type Value } from '../values/values';
 
 export interface Invocation {
@@ -60,7 +61,7 @@ export function accessShared(
   at: Span,
   detail: AccessDetail,
 ): void {
-  const known = isSharedPlace(where) && m.mask.knows(where.offset);
+  const known = isSharedPlace(where) && m.mask.knows(where.offset) && !(where.taint.marks & Mark.LOOKUP);
   if (!known && detail.operation?.copy && m.mode === 'kernel')
     m.reasons.add(`the shared address of a \`${detail.operation.name}\` is not known`);
   if (isSharedPlace(where)) touch(m, where, writes, at, detail);

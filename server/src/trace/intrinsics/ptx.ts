@@ -14,6 +14,7 @@ import { laneValue } from '../interpret/names';
 import { operate, unary } from '../interpret/operators';
 import { pendingIn } from '../interpret/pending';
 import { computeNum, laneOf } from '../values/lanes';
+import { Mark } from '../values/taint';
 import { Mask } from '../values/masks';
 import { bool, int, type Place, taintOf, unknown, type Value } from '../values/values';
 import { accessShared, addressed, barrier, fence, isSharedPlace, issue, numberOf } from './handler';
@@ -238,7 +239,7 @@ class PtxRun {
 
   private gateAt(text: string | undefined): Address | undefined {
     const where = this.address(text);
-    if (isSharedPlace(where) && this.m.mask.knows(where.offset))
+    if (isSharedPlace(where) && this.m.mask.knows(where.offset) && !(where.taint.marks & Mark.LOOKUP))
       return { storage: where.storage, offset: where.offset };
     this.m.giveUp('protocol', 'the address of an mbarrier is not known', this.at);
     return undefined;

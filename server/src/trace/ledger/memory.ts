@@ -56,7 +56,7 @@ export class MemoryLedger {
     const shared = storage.space === 'shared';
     // Neighbouring cells mostly have the same history, which then needs one look.
     let [lastTime, lastThread] = [0, 0];
-    for (const thread of offsets || (writes && !event.anywhere) ? mask.threads : this.representatives(mask)) {
+    for (const thread of offsets || writes ? mask.threads : this.representatives(mask)) {
       const at = offsets ? offsets[thread]! : Number(offset);
       if (!(at >= 0 && at + bytes <= limit)) {
         if (shared && !Number.isNaN(at)) this.outOfBounds(event, thread, at);

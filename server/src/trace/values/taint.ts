@@ -16,7 +16,7 @@ export const Mark = {
   CHANGING: 64,
   /** A thread's id times an input, so that sampled strides decide which threads meet. */
   STRIDED: 128,
-  /** An address whose only unknown part is an index read from memory, which could be any element of its array. */
+  /** An address with an index from the data in it, which is traced as if that were 0. */
   LOOKUP: 256,
 } as const;
 
