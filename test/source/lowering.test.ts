@@ -66,6 +66,7 @@ describe('what C++ leaves to name lookup', () => {
     if (ok) x = 1;                             ==> if [] ok (x = 1)
     if (a & b) f();                            ==> if [] (a & b) f()
     x = n-1;                                   ==> (x = (n - 1))
+    x = sizeof s.a / sizeof s.a[0];            ==> (x = (sizeof(s.a) / sizeof(s.a[0])))
     x = sizeof(int) * n;                       ==> (x = (sizeof(int) * n))`),
   )('%s', ([source, tree]) => expect(body(source)).toBe(tree));
 });

@@ -131,3 +131,23 @@ test('a helper on its own may leave a product in flight in the array that it was
   }`;
   expect(tracesOf(helper, 'sm_90a')).toMatchObject([{ name: 'product', witnesses: [] }]);
 });
+
+test('shared memory of a type that is not in view leaves the kernel partly checked', () => {
+  const [trace] = tracesOf('__global__ void k(Elsewhere* p) { __shared__ Elsewhere s[128]; s[threadIdx.x] = p[0]; }');
+  expect(trace.reasons).toEqual(['the size of `Elsewhere` in `s` is not known']);
+});
+
+test('loads that are each waited for at once are serial, and a prefetch is not', () => {
+  const LOAD = 'asm volatile("global_load_dword %0, %1, off" : "=v"(a) : "v"(in + 64 * i) : "memory");';
+  const WAIT = 'asm volatile("s_waitcnt vmcnt(0)" : "+v"(a));';
+  const kinds = (before: string, pass: string) => {
+    const source = `__global__ void k(const float* in, float* out) {
+      float a, sum = 0; int i = 0; ${before}
+      for (i = 1; i < 8; i++) { ${pass} }
+      ${WAIT} out[threadIdx.x] = sum + a;
+    }`;
+    return tracesOf(source, 'gfx942')[0].witnesses.map(({ hazard }) => hazard.kind);
+  };
+  expect(kinds('', `${LOAD} ${WAIT} sum += a;`)).toEqual(['serial-loads']);
+  expect(kinds(LOAD, `${WAIT} sum += a; ${LOAD}`)).toEqual([]);
+});

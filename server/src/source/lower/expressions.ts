@@ -88,10 +88,11 @@ export function lowerExpression(context: Context, node: Node): Expression {
       return namedCall(context.text(node).startsWith('throw') ? 'throw' : 'operator delete', at, children.map(lower));
     case 'member': {
       const arrow = between(context, first.end, last.start).startsWith('->');
-      return { kind: 'member', at, object: lower(first), arrow, member: lowerName(context, last).parts.at(-1)! };
+      const member = lowerName(context, last).parts.at(-1)!;
+      return postfix(lower(first), (object) => ({ kind: 'member', at, object, arrow, member }));
     }
     case 'index':
-      return { kind: 'index', at, object: lower(first), index: lower(last) };
+      return postfix(lower(first), (object) => ({ kind: 'index', at, object, index: lower(last) }));
     case 'cast':
     case 'named_cast':
       if (last.type === 'items') return lowerBraces(context, node, last, first);
@@ -176,4 +177,11 @@ function lowerRequires(context: Context, node: Node): Expression {
   }
   const parameters = lowerParameters(context, child(node, 'parameters'));
   return { kind: 'requires', at: context.at(node), parameters, requirements, nested };
+}
+
+/** The grammar ends `sizeof a` at the name, so a member or an index that follows is moved back inside it. */
+function postfix(object: Expression, apply: (object: Expression) => Expression): Expression {
+  if (object.kind !== 'sizeof' || object.of.kind.endsWith('Type')) return apply(object);
+  const of = apply(object.of as Expression);
+  return { kind: 'sizeof', at: of.at, of: { ...of, at: { ...of.at, start: object.of.at.start } } };
 }

@@ -7,6 +7,7 @@ import {
   BOOL,
   BRACES,
   CALLABLE,
+  extentOf,
   FLOAT,
   INVALID,
   isDependent,
@@ -101,7 +102,8 @@ export function evaluate(m: Machine, node: Expression): Operand {
     case 'sizeof':
     case 'alignof': {
       const type = typeOfOperand(m, node.of);
-      const size = sizeOf(type);
+      // A vendor's copy of elements of an unknown type moves the stand-in bytes that their accesses touch.
+      const size = m.mode === 'helper' && m.frame.vendorCall ? extentOf(type) : sizeOf(type);
       return size === undefined ? unresolved(ULONG) : int(node.kind === 'sizeof' ? size : alignOf(type), ULONG);
     }
     case 'packSize': {

@@ -209,6 +209,9 @@ export function touch(m: Machine, where: Place, writes: boolean, at: Span, detai
   if (!detail?.operation) m.registers.plainAccesses++;
   const offset =
     detail?.bytes || isSized(type) || (m.mode === 'helper' && storage.space === 'shared') ? where.offset : undefined;
+  if (m.mode === 'kernel' && storage.space === 'shared' && where.offset !== undefined && offset === undefined) {
+    m.reasons.add(`the size of \`${type.name}\` in \`${storage.name}\` is not known`);
+  }
   const lookup = (where.taint.marks & Mark.LOOKUP) > 0;
   if (storage.space === 'global') {
     if (writes) storage.writtenAt = m.steps;

@@ -1,11 +1,18 @@
 /** Checks the registers that asm loads and `wgmma` fill. */
 import type { UseEvent } from '../events';
+import type { Site, Step } from '../sites';
 import type { Mask } from '../values/masks';
 import type { Flight } from './flights';
 import { FILLERS, type LedgerState, siteKey } from './state';
 
 /** This many loads in a row, each waited for alone, are worth batching. */
 const SERIAL_LOADS = 3;
+
+function passOf(site: Site | undefined): Step | undefined {
+  let step = site?.step;
+  while (step && step.kind !== 'pass') step = step.parent;
+  return step;
+}
 
 export class RegisterLedger {
   /** By wave, the time of the last instruction that the compiler does not schedule across. */
@@ -81,6 +88,8 @@ export class RegisterLedger {
       const retiredAt = before.retiredAt.find((time) => time !== 0) ?? -1;
       if (before.operation.site.at !== after.operation.site.at || after.operation.dependent) return false;
       if (retiredAt < 0 || retiredAt > after.issuedAt) return false;
+      // A load that is waited for on the next pass is a prefetch, and already overlaps the work between.
+      if (passOf(events[retiredAt - 1]?.site) !== passOf(before.operation.site)) return false;
       const between = events.slice(before.issuedAt, after.issuedAt);
       return between.every((event) => event.kind !== 'barrier' && !(event.kind === 'access' && event.writes));
     };
