@@ -151,3 +151,20 @@ test('loads that are each waited for at once are serial, and a prefetch is not',
   expect(kinds('', `${LOAD} ${WAIT} sum += a;`)).toEqual(['serial-loads']);
   expect(kinds(LOAD, `${WAIT} sum += a; ${LOAD}`)).toEqual([]);
 });
+
+test('a wait that only more stages would reach is checked with one stage more', () => {
+  const guessesWith = (drain: string) => {
+    const [trace] = tracesOf(`
+      template <int STAGES> __global__ void __launch_bounds__(64) k(const float* in, float* out) {
+        __shared__ float s[STAGES][64];
+        for (int i = 0; i < STAGES; i++) { __pipeline_memcpy_async(&s[i][threadIdx.x], in + i, 4); __pipeline_commit(); }
+        __pipeline_wait_prior(STAGES - 2);
+        if constexpr (STAGES > 2) __pipeline_wait_prior(${drain});
+        out[threadIdx.x] = s[STAGES - 1][threadIdx.x];
+      }
+      template __global__ void k<2>(const float*, float*);`);
+    return trace.witnesses.map(({ guesses }) => guesses);
+  };
+  expect(guessesWith('0')).toEqual([]);
+  expect(guessesWith('1')).toEqual([['`STAGES` = 3']]);
+});

@@ -86,5 +86,5 @@ export function exploreAlone(
     guessedTemplate: instance.args.length > 0,
     patterns: [],
   };
-  return { trace, entered: runs.flatMap(({ machine }) => [...machine.entered]), misfit: 0 };
+  return { trace, entered: runs.flatMap(({ machine }) => [...machine.entered]), misfit: 0, deadArms: new Set() };
 }

@@ -1,6 +1,6 @@
 /** Explores one instantiation of a kernel, and decides what each hazard rests on. */
 import type { Program } from '../../program/program';
-import type { FunctionDeclaration } from '../../source/syntax';
+import type { Expression, FunctionDeclaration } from '../../source/syntax';
 import { textOf } from '../../source/unit';
 import { Effect } from '../../targets/builtin-effects';
 import type { Hazard, Witness } from '../hazards';
@@ -19,6 +19,7 @@ export interface Explored {
   entered: FunctionDeclaration[];
   /** 0 when nothing suggests that the template arguments or the block are wrong. */
   misfit: number;
+  deadArms: ReadonlySet<Expression>;
 }
 
 /** A tile count that none of the usual ring lengths divides. */
@@ -31,7 +32,7 @@ export function exploreKernel(program: Program, setup: Setup, budget: Budget, ca
   if (threads > program.unit.target.maxThreads || threads < 1) {
     const block = (stated.axes?.map((length) => length ?? 1) ?? [threads, 1, 1]) as Shape;
     const trace = emptyTrace(instance.declaration, [`a block of ${threads} threads cannot be launched`]);
-    return { trace: { ...trace, ...about, block }, entered: [], misfit: 0 };
+    return { trace: { ...trace, ...about, block }, entered: [], misfit: 0, deadArms: new Set() };
   }
   const runner = new Runner(program, instance, 'kernel', budget, cancelled);
   // A launch that gives no dynamic memory may be one that the host code never reaches with these arguments.
@@ -83,6 +84,7 @@ export function exploreKernel(program: Program, setup: Setup, budget: Budget, ca
     trace,
     entered: [...new Set([main, ...others].flatMap(({ machine }) => [...machine.entered]))],
     misfit: misfitOf(main),
+    deadArms: main.machine.coverage.deadArms,
   };
 }
 

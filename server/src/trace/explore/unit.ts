@@ -11,6 +11,7 @@ import { type Entry, newSession, type TraceCache } from './cache';
 import { callerOf, withinFile } from './callers';
 import { findLaunches } from './host';
 import { type Explored, exploreKernel } from './kernel';
+import { adoptWitnesses, neighbourOf } from './neighbours';
 import type { Budget } from './run';
 import { type Setup, Setups } from './setups';
 import { emptyTrace } from './traces';
@@ -78,7 +79,12 @@ export function traceUnit(unit: Unit, { depth, cancelled, cache }: TraceOptions)
     add(declaration, `${depth} ${comment}`, depth === 'typing' ? STEPS.typing : STEPS.kernel, (budget) => {
       const overload = program.functions.get(declaration) ?? { declaration, scope: program.global };
       const setups = new Setups(program, overload, comment, launches).list(count);
-      return exploreSetups(program, setups, budget, cancelled).map(keep);
+      const found = exploreSetups(program, setups, budget, cancelled);
+      const real =
+        count > 1 && setups[0] && !setups[0].guessed.length && budget.left > budget.reserve ? setups[0] : undefined;
+      const neighbour = real && neighbourOf(program, real, found);
+      if (neighbour && found[0]) adoptWitnesses(found[0], exploreKernel(program, neighbour, budget, cancelled));
+      return found.map(keep);
     });
   }
 
