@@ -32,7 +32,7 @@ export function exploreKernel(program: Program, setup: Setup, budget: Budget, ca
   if (threads > program.unit.target.maxThreads || threads < 1) {
     const block = (stated.axes?.map((length) => length ?? 1) ?? [threads, 1, 1]) as Shape;
     const trace = emptyTrace(instance.declaration, [`a block of ${threads} threads cannot be launched`]);
-    return { trace: { ...trace, ...about, block }, entered: [], misfit: 0, deadArms: new Set() };
+    return { trace: { ...trace, ...about, block }, entered: [], misfit: Infinity, deadArms: new Set() };
   }
   const runner = new Runner(program, instance, 'kernel', budget, cancelled);
   // A launch that gives no dynamic memory may be one that the host code never reaches with these arguments.
@@ -127,7 +127,10 @@ function confirmed(runner: Runner, { runs, certain, oneWave }: Fit): Map<string,
           (oneWave && !oneWave.witnesses.has(key))))
     )
       witnesses.delete(key);
-    else if (!certain && (sized || misfit > 1 || (oneWave && !oneWave.witnesses.has(key)))) {
+    else if (
+      !certain &&
+      (sized || misfit > 1 || main.machine.usesHighDimension || (oneWave && !oneWave.witnesses.has(key)))
+    ) {
       witnesses.set(key, { hazard, guesses: [...guesses, describeShape(main)] });
     }
   }

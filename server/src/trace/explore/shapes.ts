@@ -78,7 +78,7 @@ export function fitShape(runner: Runner, stated: Stated, sample: Sample): Fit {
   if (!misfitOf(first) && !alarmed(first) && first.machine.shared.length) return { runs: [first], certain: false };
   let best: Run[] = [];
   let tooLarge = Infinity;
-  for (const shape of candidates(stated, usesHighDimension, wave)) {
+  for (const shape of candidates(stated, usesHighDimension && misfitOf(first) > 0, wave)) {
     if (best.length && !runner.mayExplore) break;
     if (shape[1] === 1 && shape[0] > tooLarge) continue;
     const run = shape.join() === likeliest.join() ? first : runFitted(runner, shape, first.machine.sample, 1);

@@ -5,6 +5,7 @@ import { textOf } from '../../source/unit';
 import { Effect } from '../../targets/builtin-effects';
 import type { Hazard } from '../hazards';
 import type { Comparison, Miss, Sample } from '../interpret/sample';
+import type { Input } from '../values/taint';
 import type { Run, Runner } from './run';
 import { misfitOf } from './shapes';
 import { forTiles, runFitted } from './sizes';
@@ -105,6 +106,17 @@ export class Variations {
     this.keep(this.run(sample.with({ values })), describeValues(values), ({ kind }) => kind === 'divergent-barrier');
   }
 
+  /** An input that was moved just far enough to enter a loop is moved on, so that the loop goes round. */
+  private lengthen({ machine }: Run, values: [string, number][], guesses: string[]): void {
+    const moved = ({ name }: Input): boolean => values.some(([one]) => one === name);
+    const short = [...machine.coverage.loops.values()].some(
+      ({ trips, effects, inputs }) => trips === 1 && effects & Effect.SYNC && inputs.some(moved),
+    );
+    const larger = values.map(([name, value]): [string, number] => [name, 3 * value]);
+    if (short && this.affordable)
+      this.keep(this.run(machine.sample.with({ values: larger })), [...guesses, ...describeValues(larger)], ofOrder);
+  }
+
   private reached({ test, want }: Miss): boolean {
     return this.taken[want ? 1 : 0].has(test);
   }
@@ -123,8 +135,9 @@ export class Variations {
       }
       for (const values of trialsFor(miss, sample)) {
         const run = open() ? this.run(sample.with({ values })) : undefined;
-        if (run?.machine.coverage.taken[miss.want ? 1 : 0].has(miss.test))
-          this.keep(run, [...guesses, ...describeValues(values)], ofOrder);
+        if (!run?.machine.coverage.taken[miss.want ? 1 : 0].has(miss.test)) continue;
+        this.keep(run, [...guesses, ...describeValues(values)], ofOrder);
+        this.lengthen(run, values, guesses);
       }
       // A forced arm may contradict the rest of the run, which makes its counts and phases meaningless.
       const plainRace = (hazard: Hazard): boolean => hazard.kind === 'conflict' && !hazard.first.operation;

@@ -109,7 +109,7 @@ export class Coverage {
   /** Conditions under which threads would have left the kernel. */
   readonly exits: Miss[] = [];
   readonly decided = new Map<string, boolean>();
-  /** Constant conditions of the kernel's own body that left out a wait. */
+  /** Constant conditions of the kernel's own body that left out a barrier, wait or copy. */
   readonly deadArms = new Set<Expression>();
   synchronisingLoops = 0;
   /** A loop was ended on a guess. */

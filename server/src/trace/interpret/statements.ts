@@ -108,7 +108,7 @@ function runIf(m: Machine, statement: Of<'if'>): void {
   }
   const found = condition(m, test);
   const fixedFalse = m.mode === 'kernel' && m.frame.depth === 1 && !found.yes.count && !found.taint.marks;
-  if (fixedFalse && m.program.effects.of(yes) & Effect.WAIT) m.coverage.deadArms.add(test);
+  if (fixedFalse && m.program.effects.of(yes) & Effect.SYNC) m.coverage.deadArms.add(test);
   if (statement.constexpr && found.known) {
     const arm = found.yes.count ? yes : no;
     return arm && execute(m, arm);
