@@ -24,6 +24,14 @@ function mentionsOf(code: Code): Mentions {
   const called = new Set<string>();
   let effects = 0;
   walk(code, (node) => {
+    // Each block is asked about on its own too, so it is walked once and merged into those around it.
+    if (node.kind === 'block' && node !== code) {
+      const inner = mentionsOf(node);
+      for (const name of inner.names) names.add(name);
+      for (const name of inner.called) called.add(name);
+      effects |= inner.effects;
+      return false;
+    }
     switch (node.kind) {
       case 'name':
       case 'namedType':
@@ -59,6 +67,7 @@ function mentionsOf(code: Code): Mentions {
       case 'unparsedStatement':
         effects |= Effect.MEMORY;
     }
+    return true;
   });
   known.set(code, (mentions = { names, called, effects }));
   return mentions;

@@ -103,6 +103,8 @@ const PLACEHOLDER = /%%|%[a-z]?(?:(\d+)|\[(\w+)\])/g;
 
 /** The asm operands that a text names: `0` for `%0` or `%c0`, `name` for `%[name]`. */
 export function placeholdersOf(text: string): string[] {
+  if (!text.includes('%')) return [];
+  if (/^%\d+$/.test(text)) return [text.slice(1)];
   return [...text.matchAll(PLACEHOLDER)].flatMap((found) => found[1] ?? found[2] ?? []);
 }
 

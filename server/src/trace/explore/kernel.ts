@@ -137,7 +137,7 @@ function confirmed(runner: Runner, { runs, certain, oneWave }: Fit): Map<string,
   const { sample, coverage, block } = main.machine;
   const assumed = [...coverage.decided].map(([text, way]) => `\`${text}\` being ${way}`);
   if (coverage.guessedLength) assumed.push('the length of a loop that depends on the data');
-  const values = forTiles(main, OTHER_TILES, Effect.SYNC);
+  const values = forTiles(runner, main, OTHER_TILES, Effect.SYNC);
   const second =
     values.size && dynamic().length ? runFitted(runner, block.shape, sample.with({ values }), 1).witnesses : undefined;
   const used = describeValues(

@@ -18,6 +18,8 @@ export interface Budget {
   reserve: number;
   /** How many may go to variations of one main run. */
   varying: number;
+  /** The tiles for a loop with copies in flight; a power of two. */
+  tiles: number;
 }
 
 /** Arithmetic on this many lanes costs about one step. */

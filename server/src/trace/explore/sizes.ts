@@ -3,7 +3,7 @@ import { Effect } from '../../targets/builtin-effects';
 import type { LoopRecord, Sample } from '../interpret/sample';
 import type { Shape } from '../values/masks';
 import type { Input } from '../values/taint';
-import type { Run, Runner } from './run';
+import type { Budget, Run, Runner } from './run';
 
 /** The inputs that were raised, with their values and a loop's length before. */
 type Grown = Map<string, { value: number; trips: number }>;
@@ -12,8 +12,8 @@ const MAX_PROBES = 5;
 const MAX_INPUT = 2 ** 14;
 
 /** Tiles for a loop with copies in flight, for one that holds another such loop, and for any other. */
-function tilesWanted({ effects, outer }: LoopRecord): number {
-  return outer ? 2 : effects & Effect.ASYNC ? 8 : 4;
+function tilesWanted({ effects, outer }: LoopRecord, { tiles }: Budget): number {
+  return outer ? 2 : effects & Effect.ASYNC ? tiles : 4;
 }
 
 const nearestPower = (value: number): number => 2 ** Math.round(Math.log2(Math.max(1, value)));
@@ -40,11 +40,11 @@ function lengthen(
   }
 }
 
-function refit(run: Run, shrunk: Set<string>, grown: Grown): Map<string, number> {
+function refit({ budget }: Runner, run: Run, shrunk: Set<string>, grown: Grown): Map<string, number> {
   const { sample, coverage } = run.machine;
   const changes = new Map<string, number>();
   for (const loop of [...coverage.loops.values()].sort((a, b) => Number(b.cut) - Number(a.cut))) {
-    const wanted = tilesWanted(loop);
+    const wanted = tilesWanted(loop, budget);
     const sizes = loop.inputs.filter(bounds);
     const stride = loop.inputs.find(({ role }) => role === 'grid');
     if (loop.cut) {
@@ -76,7 +76,7 @@ export function runFitted(runner: Runner, shape: Shape, start: Sample, probes = 
   for (let probe = 1; ; probe++) {
     const run = runner.run(shape, sample);
     const cut = [...run.machine.coverage.loops.values()].some((loop) => loop.cut);
-    const changes = refit(run, shrunk, grown);
+    const changes = refit(runner, run, shrunk, grown);
     // An input that emptied the loop is taken back too.
     for (const [name, { value }] of grown) {
       const seen = [...run.machine.coverage.loops.values()].some(({ inputs }) =>
@@ -90,13 +90,13 @@ export function runFitted(runner: Runner, shape: Shape, start: Sample, probes = 
 }
 
 /** The inputs that bound a synchronising loop, set for so many tiles. Empty when there is no such loop. */
-export function forTiles(run: Run, tiles: number, effects: number): Map<string, number> {
+export function forTiles({ budget }: Runner, run: Run, tiles: number, effects: number): Map<string, number> {
   const { sample, coverage } = run.machine;
   const values = new Map<string, number>();
   for (const loop of coverage.loops.values()) {
     const [input, other] = loop.inputs.filter(bounds);
     if (!input || other || !(loop.effects & effects) || loop.outer) continue;
-    const tile = sample.valueOf(input) / Math.max(tilesWanted(loop), nearestPower(loop.trips));
+    const tile = sample.valueOf(input) / Math.max(tilesWanted(loop, budget), nearestPower(loop.trips));
     if (Number.isInteger(tile)) values.set(input.name, tile * tiles);
   }
   return values;

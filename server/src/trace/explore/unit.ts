@@ -27,9 +27,10 @@ export interface TraceOptions {
 }
 
 /** A kernel's main run may take all its steps; other shapes, inputs and instantiations only the first `exploring`. */
-const STEPS = { kernel: 1_500_000, typing: 120_000, exploring: 500_000, alone: 40_000, file: 4_000_000 };
+const STEPS = { kernel: 1_500_000, typing: 60_000, exploring: 500_000, alone: 40_000, file: 4_000_000 };
 /** The steps for other inputs and arms of one instantiation. The rest of them wait until the user pauses. */
 const VARYING = { typing: 15_000, full: STEPS.exploring };
+const TILES = { typing: 4, full: 8 };
 const CALLERS = { typing: 1, full: 4 };
 const INSTANTIATIONS = { typing: 1, full: 3 };
 
@@ -56,7 +57,12 @@ export function traceUnit(unit: Unit, { depth, cancelled, cache }: TraceOptions)
     let entry: Entry | undefined = cache?.get(declaration, key);
     if (!entry) {
       if (cancelled()) throw new Cancelled();
-      const budget = { left: allowed, reserve: Math.max(0, allowed - exploring), varying: VARYING[depth] };
+      const budget = {
+        left: allowed,
+        reserve: Math.max(0, allowed - exploring),
+        varying: VARYING[depth],
+        tiles: TILES[depth],
+      };
       const found = allowed > 0 ? explore(budget) : [];
       const reason = allowed > 0 ? 'it could not be instantiated' : "the file's step limit was reached";
       const own =

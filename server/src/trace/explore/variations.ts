@@ -68,7 +68,7 @@ export class Variations {
 
   /** Fewer tiles than stages is where a prologue goes wrong. */
   shortInput(): void {
-    const values = forTiles(this.main, 1, Effect.ASYNC);
+    const values = forTiles(this.runner, this.main, 1, Effect.ASYNC);
     if (!values.size || !this.affordable) return;
     const run = this.run(this.main.machine.sample.with({ values }));
     if (!run.ledger.misfit.unwritten || this.main.ledger.misfit.unwritten)
