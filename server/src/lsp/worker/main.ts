@@ -16,7 +16,7 @@ function answer(mirror: Mirror, task: Task, cancelled: () => boolean): Answers[T
     return task.kind === 'outline' ? symbolsOf(unit) : definitionsAt(unit, task.point);
   }
 
-  const options = { depth: task.kind === 'analyse' ? task.depth : 'typing', cancelled };
+  const options = { depth: task.kind === 'analyse' ? task.depth : 'full', cancelled };
   const parts = mirror.embeddedIn(path, options);
   if (task.kind === 'analyse') return parts ? hostViewOf(path, parts) : viewOf(workspace.analyse(path, options));
   if (parts) {
