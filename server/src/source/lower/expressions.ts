@@ -179,9 +179,9 @@ function lowerRequires(context: Context, node: Node): Expression {
   return { kind: 'requires', at: context.at(node), parameters, requirements, nested };
 }
 
-/** The grammar ends `sizeof a` at the name, so a member or an index that follows is moved back inside it. */
+/** With no brackets, the grammar ends `sizeof a` at the name, so a member or an index that follows is moved back inside it. */
 function postfix(object: Expression, apply: (object: Expression) => Expression): Expression {
-  if (object.kind !== 'sizeof' || object.of.kind.endsWith('Type')) return apply(object);
+  if (object.kind !== 'sizeof' || object.of.at.end < object.at.end) return apply(object);
   const of = apply(object.of as Expression);
   return { kind: 'sizeof', at: of.at, of: { ...of, at: { ...of.at, start: object.of.at.start } } };
 }
