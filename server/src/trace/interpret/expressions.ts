@@ -43,7 +43,7 @@ import { blend, convert, either, numOf } from './conversions';
 import type { Machine } from './machine';
 import { load, store } from './memory';
 import { dereference, elementOf, evaluateName, memberOf, unresolved } from './names';
-import { construct, initialise, materialise, temporary } from './objects';
+import { construct, convertsTo, initialise, materialise, temporary } from './objects';
 import { operate, unary } from './operators';
 import { evaluatePack } from './packs';
 import { noteCopy } from './variables';
@@ -137,10 +137,7 @@ export function evaluate(m: Machine, node: Expression): Operand {
 /** A struct that stands where a number is needed is converted to one. */
 function scalar(m: Machine, operand: Operand, at: Span): Value {
   if (operand.type.kind !== 'record') return m.read(operand, at);
-  const conversions = m.program.resolver.lookup.member('operator', operand.type.scope);
-  const [overload] = conversions?.kind === 'functions' ? conversions.overloads : [];
-  const returns = overload && m.program.overloads.instantiate(overload, [])?.returns;
-  return m.coerce(operand, returns ?? FLOAT, at);
+  return m.coerce(operand, convertsTo(m, operand.type) ?? FLOAT, at);
 }
 
 function binary(m: Machine, node: Of<'binary'>): Operand {

@@ -12,7 +12,7 @@ import { evaluate } from './expressions';
 import { invoke } from './frames';
 import { Machine, Stop } from './machine';
 import type { ConstantValue } from './names';
-import { coerce, read } from './objects';
+import { coerce, convertsTo, read } from './objects';
 import { Sample } from './sample';
 import { execute } from './statements';
 
@@ -70,9 +70,7 @@ export function constantEvaluator(program: Program): Evaluator {
     constant(expression, scope): ConstantValue {
       const value = run(scope, (m) => {
         const found = m.value(expression);
-        const conversion = found.type.kind === 'record' && program.resolver.lookup.member('operator', found.type.scope);
-        const [overload] = conversion && conversion.kind === 'functions' ? conversion.overloads : [];
-        const returns = overload && program.overloads.instantiate(overload, [])?.returns;
+        const returns = convertsTo(m, found.type);
         return returns?.kind === 'int' ? m.coerce(found, returns, expression.at) : found;
       });
       if (

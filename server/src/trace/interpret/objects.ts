@@ -90,6 +90,13 @@ export function coerce(m: Machine, operand: Operand, type: Type, at: Span): Valu
   return load(m, made, at);
 }
 
+/** The type that a struct's first conversion operator gives, if it has one. */
+export function convertsTo(m: Machine, from: Type): Type | undefined {
+  const found = from.kind === 'record' ? m.program.resolver.lookup.member(CONVERSIONS, from.scope) : undefined;
+  const [overload] = found?.kind === 'functions' ? found.overloads : [];
+  return overload && m.program.overloads.instantiate(overload, [])?.returns;
+}
+
 function throughConversion(m: Machine, operand: Operand, from: RecordType, type: Type, at: Span): Value | undefined {
   const offset = baseOffset(from, type);
   if (offset !== undefined) return load(m, part(materialise(m, operand, at), type, offset), at);
