@@ -106,8 +106,8 @@ export interface Orphan {
 export interface DivergentBarrier {
   kind: 'divergent-barrier';
   site: Site;
-  /** `elsewhere`: the rest wait at `other`. `skipped`: they go past it. `returned`: they left the kernel at `other`. */
-  rest: 'elsewhere' | 'skipped' | 'returned';
+  /** `elsewhere`: the rest wait at `other`. `skipped`: they go past it. */
+  rest: 'elsewhere' | 'skipped';
   other?: Site;
   arrived: number;
   expected: number;

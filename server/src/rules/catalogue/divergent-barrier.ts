@@ -10,11 +10,6 @@ const FATES = {
     'the others wait here',
   ],
   skipped: ['go past it', 'Move it out of the branch or loop that they leave.', 'the others go on here'],
-  returned: [
-    'have left the kernel',
-    'Guard their work rather than return, if they owe a store or a wait.',
-    'the others leave here',
-  ],
 } as const;
 
 export const divergentBarrier: Rule = {
@@ -25,12 +20,12 @@ export const divergentBarrier: Rule = {
   page: {
     what:
       'A block-wide barrier that some threads skip, or that the two sides of a branch reach at different ' +
-      "statements. It is a warning when the other threads have left the kernel. Named barriers, and AMD's " +
+      "statements. Threads that have left the kernel do not count. Named barriers, and AMD's " +
       '`s_barrier` under a wave condition where the counts pair up, are correct code.',
     why:
       'The behaviour is undefined: the kernel may hang, or the barrier may pair with the wrong one and let ' +
       'threads through early. Current NVIDIA and Apple GPUs do not wait for threads that have returned, but ' +
-      'whatever those threads were to store is missing.',
+      'whatever those threads were to store is missing, which `unwritten-shared-read` reports.',
     fix:
       'Move the barrier out of the branch, and guard the work instead. To synchronise part of a block on ' +
       'NVIDIA, use a named barrier.',
@@ -59,8 +54,7 @@ export const divergentBarrier: Rule = {
       const [fate, remedy, note] = FATES[rest];
       yield placed.draft({
         message: `Only ${arrived} of the ${TERMS[subject.target.dialect].block}'s ${expected} threads reach this barrier; the others ${fate}. ${remedy}`,
-        severity: rest === 'returned' ? 'warning' : 'error',
-        mayHang: rest !== 'returned',
+        mayHang: true,
         pointers: [[other, note]],
         causes: [
           `parting ${placed.key}`,
