@@ -1,5 +1,5 @@
-// Bundles the command line, the server, its worker, the extension and its webviews.
-// usage: node scripts/build.mjs [--out DIR] [--only cli,server,worker,extension,views] [--debug]
+// Bundles the command line, the server, the workers, the extension and its webviews.
+// usage: node scripts/build.mjs [--out DIR] [--only cli,server,worker,machine,extension,views] [--debug]
 import {
   chmodSync,
   copyFileSync,
@@ -57,6 +57,7 @@ const parts = {
   cli: { ...node, entryPoints: { cli: 'server/src/cli/main.ts' }, banner: { js: '#!/usr/bin/env node' } },
   server: { ...node, entryPoints: { server: 'server/src/lsp/main.ts' } },
   worker: { ...node, entryPoints: { worker: 'server/src/lsp/worker/main.ts' } },
+  machine: { ...node, entryPoints: { machine: 'server/src/bench/cpu/worker.ts' } },
   extension: { ...node, entryPoints: { extension: 'client/src/extension.ts' } },
   views: { ...common, platform: 'browser', format: 'iife', target: 'es2022', entryPoints: Object.fromEntries(views) },
 };

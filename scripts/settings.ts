@@ -18,12 +18,14 @@ const shown = (description: string): Property => ({ type: 'boolean', default: tr
 
 /** The settings page shows a default for everything, and would show 0 or an unticked box where none is given. */
 function setting({ description, ...property }: Property): Property {
+  const either = Array.isArray(property.anyOf) ? (property.anyOf as Property[]) : undefined;
   const onByDefault = property.type === 'boolean' && description?.includes('On by default');
   const optional = property.type === 'number' || property.type === 'integer';
   return {
     ...property,
     ...(onByDefault && { default: true }),
     ...(optional && { type: [property.type, 'null'], default: null }),
+    ...(either && { anyOf: [...either, { type: 'null' }], default: null }),
     ...(Array.isArray(property.enum) && { enum: ['', ...property.enum], default: '' }),
     markdownDescription: description,
     scope: 'resource',
@@ -35,7 +37,7 @@ const all: Record<string, Property> = {
   ...schema.properties,
   'hints.waits': shown('Show after each wait what it retires and what stays in flight.'),
   'hints.sharedMemory': shown("Show the bytes of each shared array, and each kernel's total against the limit."),
-  lenses: shown('Show Run and Compile above each kernel.'),
+  lenses: shown('Show Run, Run on CPU and Compile above each kernel.'),
 };
 const properties = Object.fromEntries(
   Object.entries(all).flatMap(([name, property]) =>

@@ -218,6 +218,11 @@ Json define(Request& request) {
   gpu.shared = request.small();
   while (request.more()) {
     const std::string kind = request.word();
+    // Only the CPU needs to know which buffers a kernel may touch.
+    if (kind == "reaches") {
+      request.word();
+      continue;
+    }
     if (kind == "restore") {
       const Buffer& to = bufferOf(request);
       launch.restores.emplace_back(to, bufferOf(request));

@@ -1,69 +1,76 @@
 // Put after a kernel's file, so that the compiler writes its parameters' types and the file's constants into the code
 // object. server/src/bench/build/probe.ts reads them. It includes nothing, and is C++14.
-namespace wavelint {
-
-struct Type {
-  unsigned long long bytes, isEnum;
-  char name[240];
+// Every name has a prefix, since the file may have made a macro of any other.
+struct wavelint_Type {
+  unsigned long long wavelint_bytes, wavelint_isEnum;
+  char wavelint_name[240];
 };
 
-// The type's name comes last in the function's own: "... [with T = const float *]".
-template <class T>
-__host__ __device__ constexpr Type type() {
-  Type described{sizeof(T), __is_enum(T), {}};
-  const char* name = __PRETTY_FUNCTION__;
-  unsigned length = 0;
-  while (name[length]) length++;
+// The type's name comes last in the function's own: "... [with wavelint_T = const float *]".
+template <class wavelint_T>
+__host__ __device__ constexpr wavelint_Type wavelint_type() {
+  wavelint_Type wavelint_made{sizeof(wavelint_T), __is_enum(wavelint_T), {}};
+  const char* wavelint_text = __PRETTY_FUNCTION__;
+  unsigned wavelint_end = 0;
+  while (wavelint_text[wavelint_end]) wavelint_end++;
   // Of a long name, the end says whether it is a pointer.
-  for (unsigned i = 0; i < length && i < 239; i++) described.name[i] = name[length < 239 || i < 200 ? i : length - 239 + i];
-  return described;
+  for (unsigned wavelint_i = 0; wavelint_i < wavelint_end && wavelint_i < 239; wavelint_i++) {
+    const unsigned wavelint_cut = wavelint_end < 239 || wavelint_i < 200 ? 0 : wavelint_end - 239;
+    wavelint_made.wavelint_name[wavelint_i] = wavelint_text[wavelint_cut + wavelint_i];
+  }
+  return wavelint_made;
 }
 
-template <unsigned N>
-struct Types {
-  Type all[N + 1];
+template <unsigned wavelint_N>
+struct wavelint_Types {
+  wavelint_Type wavelint_all[wavelint_N + 1];
 };
 
-template <class... T>
-__host__ __device__ constexpr Types<sizeof...(T)> types() {
-  return {{type<T>()...}};
+template <class... wavelint_T>
+__host__ __device__ constexpr wavelint_Types<sizeof...(wavelint_T)> wavelint_types() {
+  return {{wavelint_type<wavelint_T>()...}};
 }
 
-template <class... Parameters>
-__host__ __device__ constexpr Types<sizeof...(Parameters)> parameters(void (*)(Parameters...)) {
-  return types<Parameters...>();
+template <class... wavelint_T>
+__host__ __device__ constexpr wavelint_Types<sizeof...(wavelint_T)> wavelint_parameters(void (*)(wavelint_T...)) {
+  return wavelint_types<wavelint_T...>();
 }
 
-struct Constant {
-  long long whole;
-  double real;
-  long long isReal;
+struct wavelint_Constant {
+  long long wavelint_whole;
+  double wavelint_real;
+  long long wavelint_isReal;
 };
 
-template <class T>
-__host__ __device__ constexpr Constant constant(T value) {
-  return {static_cast<long long>(value), 0, 0};
+template <class wavelint_T>
+__host__ __device__ constexpr wavelint_Constant wavelint_constant(wavelint_T wavelint_x) {
+  return {static_cast<long long>(wavelint_x), 0, 0};
 }
-__host__ __device__ constexpr Constant constant(double value) { return {0, value, 1}; }
-__host__ __device__ constexpr Constant constant(float value) { return {0, value, 1}; }
+__host__ __device__ constexpr wavelint_Constant wavelint_constant(double wavelint_x) { return {0, wavelint_x, 1}; }
+__host__ __device__ constexpr wavelint_Constant wavelint_constant(float wavelint_x) { return {0, wavelint_x, 1}; }
 
-template <unsigned N, class First, class... Rest>
-struct Nth : Nth<N - 1, Rest...> {};
-template <class First, class... Rest>
-struct Nth<0, First, Rest...> {
-  using type = First;
+template <unsigned wavelint_N, class wavelint_First, class... wavelint_Rest>
+struct wavelint_Nth : wavelint_Nth<wavelint_N - 1, wavelint_Rest...> {};
+template <class wavelint_First, class... wavelint_Rest>
+struct wavelint_Nth<0, wavelint_First, wavelint_Rest...> {
+  using wavelint_Chosen = wavelint_First;
 };
 
-template <unsigned N, class... Parameters>
-Nth<N, Parameters...> parameter(void (*)(Parameters...));
+template <unsigned wavelint_N, class... wavelint_T>
+wavelint_Nth<wavelint_N, wavelint_T...> wavelint_parameter(void (*)(wavelint_T...));
 
 // A buffer whose C++ type is not known becomes whichever pointer is asked for.
-struct Address {
-  void* value;
-  template <class T>
-  operator T*() const {
-    return static_cast<T*>(value);
+struct wavelint_Address {
+  void* wavelint_value;
+  template <class wavelint_T>
+  operator wavelint_T*() const {
+    return static_cast<wavelint_T*>(wavelint_value);
   }
 };
 
-}  // namespace wavelint
+template <class wavelint_T>
+void wavelint_copy(void* wavelint_to, const wavelint_T* wavelint_from) {
+  for (unsigned long long wavelint_i = 0; wavelint_i < sizeof(wavelint_T); wavelint_i++) {
+    static_cast<char*>(wavelint_to)[wavelint_i] = reinterpret_cast<const char*>(wavelint_from)[wavelint_i];
+  }
+}

@@ -16,3 +16,8 @@ export function dependencyFile(specifier: string): string {
   if (fromBundle === undefined) return createRequire(__filename).resolve(specifier);
   return join(__dirname, basename(specifier));
 }
+
+/** Another bundle, such as a worker's. Unbundled sources take it from the last build. */
+export function bundleFile(name: string): string {
+  return fromBundle === undefined ? shippedFile(`dist/${name}`) : join(__dirname, name);
+}

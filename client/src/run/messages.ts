@@ -1,4 +1,5 @@
 /** From the panel, which is sent a `LastRun`. None carries text: the extension goes by its own copy of the report. */
-export interface FromView {
-  type: 'ready' | 'again' | 'pin' | 'copy';
-}
+export type FromView =
+  | { type: 'ready' | 'again' | 'pin' | 'copy' }
+  /** By the index of a result, of a finding of it, and of a place: 0 is the finding's own, and the related follow. */
+  | { type: 'reveal'; result: number; finding: number; place: number };

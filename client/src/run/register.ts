@@ -23,6 +23,12 @@ async function insertDraft(uri: vscode.Uri, line: number, snippet: string): Prom
   vscode.window.setStatusBarMessage('Wavelint: Tab through the guesses in the launch comment, then run again.', 15_000);
 }
 
+function revealFinding({ results }: RunReport, uri: vscode.Uri, which: FromView & { type: 'reveal' }): void {
+  const finding = results[which.result]?.check.findings?.[which.finding];
+  const place = finding && [finding, ...finding.related][which.place];
+  if (place) void reveal(uri.with({ path: vscode.Uri.file(place.path).path }), place);
+}
+
 export function registerRun(context: ClientContext): void {
   let panel: vscode.WebviewPanel | undefined;
   let shown: (LastRun & { request: RunRequest }) | undefined;
@@ -30,15 +36,17 @@ export function registerRun(context: ClientContext): void {
   const post = () =>
     shown && void panel?.webview.postMessage({ report: shown.report, stale: shown.stale } satisfies LastRun);
 
-  function obey({ type }: FromView): void {
+  function obey(message: FromView): void {
     if (!shown) return;
-    const { uri, line, kernels, against } = shown.request;
+    const { type } = message;
+    const { uri, line, kernels, against, onCpu } = shown.request;
     if (type === 'ready') post();
+    else if (type === 'reveal') revealFinding(shown.report, vscode.Uri.parse(uri), message);
     else if (type === 'copy') void vscode.env.clipboard.writeText(shown.report.command);
     // Through the commands, which ask for trust and show errors.
     else
       void vscode.commands.executeCommand(
-        type === 'pin' ? 'wavelint.pin' : 'wavelint.run',
+        type === 'pin' ? 'wavelint.pin' : onCpu ? 'wavelint.runOnCpu' : 'wavelint.run',
         { uri, line, kernels },
         { against },
       );
@@ -87,6 +95,7 @@ export function registerRun(context: ClientContext): void {
       return at && run({ ...at, set: given?.set, against: given?.against, cache: given?.cache, ...fixed });
     });
   command('wavelint.run', {});
+  command('wavelint.runOnCpu', { onCpu: true });
   command('wavelint.pin', { pin: true });
 
   context.trustedCommand('wavelint.compare', async (lens?: unknown) => {

@@ -174,6 +174,11 @@ __device__ int printf(const char*, ...);
 __device__ void* malloc(size_t);
 __device__ void free(void*);
 // What `assert` calls in glibc and musl, and on macOS.
-__WL_DEVICE void __assert_fail(const char*, const char*, unsigned, const char*) { __builtin_trap(); }
-__WL_DEVICE void __assert_rtn(const char*, const char*, int, const char*) { __builtin_trap(); }
+#ifdef __WAVELINT_CPU__
+__device__ __attribute__((noreturn)) void __wl_assert(const char*);
+#else
+__WL_DEVICE void __wl_assert(const char*) { __builtin_trap(); }
+#endif
+__WL_DEVICE void __assert_fail(const char* __text, const char*, unsigned, const char*) { __wl_assert(__text); }
+__WL_DEVICE void __assert_rtn(const char*, const char*, int, const char* __text) { __wl_assert(__text); }
 }

@@ -1,5 +1,5 @@
 // Wavelint's stand-in for the HIP headers, so that plain clang can compile device code without ROCm.
-// Its output is for reading: the host API is only declared, and some maths functions are approximations.
+// Its output is for reading, or with __WAVELINT_CPU__ for a run on the CPU. The host API is only declared.
 #pragma once
 
 #include <stddef.h>

@@ -1,7 +1,7 @@
 /** Carries the wait counters along every path of a graph. */
 import { type CounterUse, type Counts } from '../targets/amd-counters';
 import type { AmdFamily } from '../targets/architectures';
-import { Counters, type Claim } from '../trace/ledger/counters';
+import { Counters, type Claim } from '../machine/ledger/counters';
 import { type Block, type Graph } from './graph';
 import { isScalar, overlap, type Halves } from './registers';
 import type { Step } from './steps';

@@ -4,10 +4,11 @@ import type { Progress } from './build/cached';
 import type { Session } from './gpu/session';
 import type { Support } from './timing/timer';
 
-/** The open GPU and the choices of one run. */
+/** The open device and the choices of one run. */
 export interface Arena extends Progress {
   session: Session;
-  support: Support;
+  /** The kernels that timing needs. The CPU has none, and gives no time. */
+  support: Support | undefined;
   device: Device;
   settings: RunSettings;
   cache: CacheMode;

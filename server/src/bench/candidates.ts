@@ -8,7 +8,7 @@ import { companionPoint, type Point, pointsOf, refusal, scopeOf } from '../launc
 import { caught, LaunchError } from '../launch/scanner';
 import type { Subject } from '../launch/subjects';
 import type { Device, RunResult } from '../protocol/run';
-import type { Backend, Built, Order } from './build/backend';
+import type { Builds, Built, Order } from './build/backend';
 import { CompileError } from './build/variant';
 import type { KernelFacts, Session } from './gpu/session';
 
@@ -84,7 +84,7 @@ export function wantedOf({ subject, reference, rivals }: Cast, definitions: Defi
 }
 
 /** Kernels with the same sizes are compiled together. */
-export async function compileAll(backend: Backend, orders: Order[], device: Device) {
+export async function compileAll(backend: Builds, orders: Order[], device: Device) {
   const keyOf = ({ point }: Order) => [...point].join();
   const groups = [...new Set(orders.map(keyOf))].map((key) => orders.filter((order) => keyOf(order) === key));
   const built = (await Promise.all(groups.map((group) => backend.build(group, device)))).flat();
@@ -117,7 +117,7 @@ function holdToLimits({ order, plan, facts }: Candidate, device: Device): void {
 export async function prepare(
   { label, orders }: Wanted,
   cast: Cast,
-  backend: Backend,
+  backend: Builds,
   session: Session,
   device: Device,
 ): Promise<Trial | Refused> {

@@ -5,7 +5,7 @@ import { evaluate, evaluateCount, type Numeric } from '../launch/evaluate';
 import { type Expression, termsOf } from '../launch/expression';
 import { isOutput, type Plan, product } from '../launch/plan';
 import { LaunchError } from '../launch/scanner';
-import type { Check, RunResult } from '../protocol/run';
+import type { Check, RunResult, TimedResult } from '../protocol/run';
 import type { Arena } from './arena';
 import { type Candidate, sizesOf, type Trial } from './candidates';
 import { standardOf } from './check/standard';
@@ -16,7 +16,7 @@ import { type Pin, replanned } from './store/pins';
 import { ratesOf, type Work } from './timing/peaks';
 import { measure } from './timing/sampling';
 import { judge } from './timing/statistics';
-import { samplerOf } from './timing/timer';
+import { samplerOf, type Support } from './timing/timer';
 
 interface Entrant {
   result: Pick<RunResult, 'kernel' | 'role' | 'label' | 'sizes' | 'launch'> & { check: Check };
@@ -77,7 +77,7 @@ async function enter(
     );
   arena.progress?.(`Checking ${label}`);
   const launch = await session.define(kernel, who.program, plan, placement(session.memory));
-  const check = await verify(session, launch, plan, standard, support.evict);
+  const check = await verify(session, launch, plan, standard, support?.evict);
   if (!plan.buffers.some(isOutput)) check.warnings.push('No buffer is marked `out` or `inout`.');
   const { grid, block, cluster, shared } = plan;
   const shape = { grid, block, cluster, sharedBytes: shared, registers: pinned ? undefined : who.facts.registers };
@@ -85,13 +85,7 @@ async function enter(
   return { result, trial, launch, plan, work: work ?? (await workOf(session, trial.subject, launch)) };
 }
 
-/** Each result comes with the trial that it belongs to. */
-export async function contest(
-  arena: Arena,
-  trials: Trial[],
-  pin: Pin | undefined,
-): Promise<{ trial: Trial; result: RunResult }[]> {
-  const { session, support, device, settings, cache } = arena;
+async function checkAll(arena: Arena, trials: Trial[], pin: Pin | undefined): Promise<Entrant[]> {
   const entrants: Entrant[] = [];
   const met = new Set<string>();
   for (const trial of trials) {
@@ -112,7 +106,25 @@ export async function contest(
     }
     if (pin && trial === trials[0]) entrants.push(await enter(arena, trial, standard, 'pinned', pin, subject.work));
   }
+  return entrants;
+}
 
+/** Checks, and no more. */
+export async function checkOnly(arena: Arena, trial: Trial): Promise<RunResult[]> {
+  const entrants = await checkAll(arena, [trial], undefined);
+  await arena.session.memory.releaseAll();
+  return entrants.map(({ result }) => ({ ...result, comparisons: [], history: [] }));
+}
+
+/** Each result comes with the trial that it belongs to. */
+export async function contest(
+  arena: Arena,
+  support: Support,
+  trials: Trial[],
+  pin: Pin | undefined,
+): Promise<{ trial: Trial; result: TimedResult }[]> {
+  const { session, device, settings, cache } = arena;
+  const entrants = await checkAll(arena, trials, pin);
   arena.progress?.(entrants.length > 1 ? `Timing ${entrants.length} kernels in alternation` : 'Timing');
   const coarse = device.architecture.startsWith('apple') && cache === 'hot';
   const timings = await measure(
@@ -134,7 +146,7 @@ export async function contest(
 
   const results = entrants.map(({ result, trial, plan, work }, index) => {
     const timing = timings[index] as (typeof timings)[number];
-    const whole: RunResult = {
+    const whole: TimedResult = {
       ...result,
       timing,
       rates: ratesOf(work, plan, timing.median, device, settings),
@@ -148,7 +160,7 @@ export async function contest(
 }
 
 /** Nothing is faster or slower than a wrong result. */
-function addComparisons(results: RunResult[]): void {
+function addComparisons(results: TimedResult[]): void {
   const right = results.filter(({ check }) => check.verdict !== 'failed');
   const subjects = right.filter(({ role }) => role === 'subject');
   const [fastest] = subjects.toSorted((a, b) => a.timing.median - b.timing.median);

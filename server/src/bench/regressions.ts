@@ -1,7 +1,7 @@
 /** Holds a run to a baseline, for CI. */
 import * as z from 'zod';
 import { ToolError } from '../compile/process';
-import type { RunReport } from '../protocol/run';
+import { isTimed, type RunReport } from '../protocol/run';
 import { comparisonText } from '../protocol/run-text';
 import { figuresSchema } from './store/history';
 import { readRecord } from './store/records';
@@ -19,7 +19,7 @@ const baselineSchema = z.object({
           role: z.string(),
           sizes: z.record(z.string(), z.unknown()),
           check: z.object({ verdict: z.string() }),
-          timing: figuresSchema,
+          timing: figuresSchema.optional(),
         }),
       ),
     }),
@@ -42,13 +42,15 @@ export function compareWithBaseline(report: RunReport, { runs }: Baseline): void
     .filter(({ device, cache }) => device.name === report.device.name && cache === report.cache)
     .filter(({ namesake }) => namesake === report.namesake)
     .flatMap(({ results }) => results.filter(({ check }) => check.verdict !== 'failed'));
-  for (const result of report.results.filter(({ role, check }) => role === 'subject' && check.verdict !== 'failed')) {
-    const theirs = earlier.find((one) => identity(one) === identity(result));
+  for (const result of report.results
+    .filter(isTimed)
+    .filter(({ role, check }) => role === 'subject' && check.verdict !== 'failed')) {
+    const theirs = earlier.find((one) => identity(one) === identity(result))?.timing;
     if (theirs)
       result.comparisons.unshift({
         kind: 'file',
         against: 'the baseline',
-        ...judge(result.timing, theirs.timing, 'apart'),
+        ...judge(result.timing, theirs, 'apart'),
       });
     else
       report.notes.push(

@@ -10,12 +10,14 @@ import { mistakesOf } from '../launch/mistakes';
 import { withSizes } from '../launch/parse';
 import { LaunchError, locate } from '../launch/scanner';
 import { companion, findKernel, leaderOf, referenceOf, subjectOf } from '../launch/subjects';
-import type { RunChoices, RunResponse } from '../protocol/run';
+import { isTimed, type RunChoices, type RunResponse } from '../protocol/run';
 import { textOf } from '../source/unit';
 import type { Analysis } from '../workspace/workspace';
 import type { Progress } from './build/cached';
 import type { Cast } from './candidates';
-import { type KernelFile, runCast } from './job';
+import { runOnCpu } from './cpu/job';
+import { findGpu, NoGpu, runOnGpu } from './gpu/job';
+import type { KernelFile, Measured } from './job';
 
 export interface Which {
   /** A kernel's name, an instantiation or a `host_name`; several where one line makes several kernels. */
@@ -85,7 +87,7 @@ function castOf(
 function commandFor(
   { unit, settings }: KernelFile,
   kernel: string,
-  { set = [], against = [], cache }: RunChoices,
+  { set = [], against = [], cache, onCpu }: RunChoices,
 ): string {
   const { launcher, device } = settings.run;
   const given = mergeLayers(settings.given ?? [], unit.path);
@@ -97,9 +99,7 @@ function commandFor(
     pins: given.run.pins && resolve(dirname(unit.path), given.run.pins),
     set,
     against,
-    cache: cache ?? settings.run.cache,
-    launcher: launcher || undefined,
-    device,
+    ...(onCpu ? { device: 'cpu' } : { cache: cache ?? settings.run.cache, launcher: launcher || undefined, device }),
   };
   const flags = Object.entries(options).flatMap(([name, values]) =>
     [values ?? []].flat().flatMap((value) => [`--${name}`, String(value)]),
@@ -125,8 +125,15 @@ function choose({ entries, comments }: Kernels, { names, line }: Which): Chosen 
   return { ...chosen, further: true };
 }
 
+function hangOf({ report }: KernelFile, { subject, reference, rivals }: Cast): string | undefined {
+  const isLaunched = (kernel: string) =>
+    [subject, reference, ...rivals].some((one) => one && answersTo(one.entry, kernel));
+  const hang = report.findings.find(({ mayHang, kernels }) => mayHang && kernels.some(isLaunched));
+  return hang && `Running \`${subject.entry.name}\` may hang the GPU. Line ${hang.line}: ${hang.message}`;
+}
+
 async function respond(analysis: KernelFile, which: Which, choices: RunChoices, job: Progress): Promise<RunResponse> {
-  const { unit, report } = analysis;
+  const { unit } = analysis;
   const { entries, comments } = kernelEntries(unit);
   const chosen = choose({ entries, comments }, which);
   const { entry, name } = chosen;
@@ -141,22 +148,35 @@ async function respond(analysis: KernelFile, which: Which, choices: RunChoices, 
     const trace = analysis.traces.find(({ declaration }) => declaration === entry.declaration);
     return { kind: 'draft', line: entry.at.line, ...draftComment(entry, entries, definitions, trace) };
   }
-  const isLaunched = (kernel: string) =>
-    [cast.subject, cast.reference, ...cast.rivals].some((one) => one && answersTo(one.entry, kernel));
-  const hang = report.findings.find(({ mayHang, kernels }) => mayHang && kernels.some(isLaunched));
-  if (hang && !choices.confirmed) {
-    return {
-      kind: 'confirm',
-      message: `Running \`${entry.name}\` may hang the GPU. Line ${hang.line}: ${hang.message}`,
-    };
+  const { device, launcher } = analysis.settings.run;
+  const mayLeaveGpu = device === undefined && !launcher && unit.target.dialect !== 'metal';
+  const onCpu = (why?: string) => {
+    const recast = (set: string[]) => castOf(chosen, entries, { ...choices, set }, definitions) as Cast;
+    return runOnCpu(analysis, recast, definitions, choices, job, why);
+  };
+  let measured: Measured;
+  try {
+    if (choices.onCpu || device === 'cpu') measured = await onCpu();
+    else {
+      const message = choices.confirmed ? undefined : hangOf(analysis, cast);
+      if (message && mayLeaveGpu) await findGpu(analysis, definitions, job);
+      if (message) return { kind: 'confirm', message };
+      measured = await runOnGpu(analysis, cast, definitions, choices, job);
+    }
+  } catch (error) {
+    if (!(error instanceof NoGpu && mayLeaveGpu)) throw error;
+    measured = await onCpu(error.message);
   }
-  const measured = await runCast(analysis, cast, definitions, choices, job);
+  const ranOnCpu = !measured.results.some(isTimed);
   const about = {
     path: unit.path,
     kernel: entry.name,
     namesake: cast.namesake,
     dialect: unit.target.dialect,
-    command: commandFor(analysis, cast.namesake && name === entry.name ? qualifiedName(entry) : name, choices),
+    command: commandFor(analysis, cast.namesake && name === entry.name ? qualifiedName(entry) : name, {
+      ...choices,
+      onCpu: ranOnCpu,
+    }),
   };
   return { kind: 'report', report: { ...about, ...measured } };
 }

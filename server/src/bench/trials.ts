@@ -1,8 +1,8 @@
 /** Runs the points of a sweep, one problem at a time, and keeps their history and pins. */
-import type { RunResult } from '../protocol/run';
+import type { RunResult, TimedResult } from '../protocol/run';
 import type { Arena } from './arena';
 import { type Candidate, type Cast, sizesOf, type Trial } from './candidates';
-import { contest } from './contest';
+import { checkOnly, contest } from './contest';
 import { appendHistory } from './store/history';
 import { pinPath, readPin, writePin } from './store/pins';
 import { keyOf, noting } from './store/records';
@@ -20,7 +20,7 @@ function problemOf({ plan, order }: Candidate): string {
   return JSON.stringify([buffers.map(String).sort(), scalars.map(String).sort()]);
 }
 
-function record(key: string, result: RunResult, time: string, notes: string[]): void {
+function record(key: string, result: TimedResult, time: string, notes: string[]): void {
   const { median, q1, q3, uncertainty } = result.timing;
   const { verdict } = result.check;
   result.history = noting(notes, () => appendHistory(key, { time, median, q1, q3, uncertainty, verdict }, notes)) ?? [];
@@ -42,18 +42,22 @@ function pinBest(path: string, outcomes: Outcome[], time: string): string {
 }
 
 export async function runTrials(arena: Arena, { subject, namesake = '' }: Cast, trials: Trial[]) {
-  const { path, device, cache, settings, pinning } = arena;
+  const { path, device, cache, settings, pinning, support } = arena;
   const { name } = subject.entry;
   const time = new Date().toISOString();
   const results: RunResult[] = [];
   const notes: string[] = [];
+  if (!support) {
+    for (const trial of trials) results.push(...(await checkOnly(arena, trial)));
+    return { time, results, notes };
+  }
   for (const problem of new Set(trials.map((trial) => problemOf(trial.subject)))) {
     const pinFile = pinPath(path, settings.pins, name, device.architecture + problem + namesake);
     const needed = subject.comment.check?.reference.kind === 'pinned';
     // Pinning anew is how a change of the outputs is accepted, so the old pin has no say.
     const pin = pinning ? undefined : needed ? readPin(pinFile) : noting(notes, () => readPin(pinFile));
     const own = trials.filter((trial) => problemOf(trial.subject) === problem);
-    const outcomes = await contest(arena, own, pin);
+    const outcomes = await contest(arena, support, own, pin);
     results.push(...outcomes.map(({ result }) => result));
     const subjects = outcomes.filter(({ result }) => result.role === 'subject');
     for (const { trial, result } of subjects) {

@@ -12,7 +12,7 @@ export function plain(text: string): string {
   return text.replace(/[^\P{Cc}\n\t]/gu, '\uFFFD');
 }
 
-function findingLines({ path, line, column, severity, rule, message, related, fixes }: Finding): string[] {
+export function findingLines({ path, line, column, severity, rule, message, related, fixes }: Finding): string[] {
   return [
     `${paint('bold', `${plain(path)}:${line}:${column}`)} ${paint(severity, severity)} ${rule}`,
     `  ${plain(message).replaceAll('\n', '\n  ')}`,

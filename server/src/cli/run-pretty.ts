@@ -1,24 +1,33 @@
-import type { RunReport, RunResult } from '../protocol/run';
+import { isTimed, type RunReport, type RunResult, type TimedResult } from '../protocol/run';
 import { comparisonText, duration, errorText, rateTexts, samplingText, spread } from '../protocol/run-text';
-import { plain } from './pretty';
+import { displayPath } from './options';
+import { findingLines, plain } from './pretty';
 
 const PRINTED_LINES = 20;
 const VERDICTS = { passed: 'passed', failed: 'FAILED', unchecked: 'unchecked' };
 
-function resultLines(result: RunResult, { cache }: RunReport, terminal: boolean): string[] {
-  const { check, timing, rates, comparisons, label } = result;
+function speedLines({ check, timing, rates }: TimedResult, { cache }: RunReport, terminal: boolean): string[] {
   const speed = [`${duration(timing.median)} ${spread(timing)}`, ...rateTexts(rates)].join(', ');
+  const wrong = `${terminal ? `\x1b[9m${speed}\x1b[29m` : speed} (of a wrong result)`;
+  return [check.verdict === 'failed' ? wrong : speed, samplingText(timing, cache)];
+}
+
+function resultLines(result: RunResult, report: RunReport, terminal: boolean): string[] {
+  const { check, comparisons, label } = result;
   const unreferenced = check.verdict === 'unchecked' ? ': there is no reference' : '';
   const against = check.reference ? ` against ${check.reference}` : unreferenced;
   const errors = check.outputs.flatMap((output) => (output.error ? [`${output.buffer}: ${errorText(output)}`] : []));
-  const wrong = `${terminal ? `\x1b[9m${speed}\x1b[29m` : speed} (of a wrong result)`;
+  const shown = <Place extends { path: string }>(place: Place) => ({ ...place, path: displayPath(place.path) });
+  const findings = (check.findings ?? []).flatMap((one) =>
+    findingLines({ ...shown(one), related: one.related.map(shown) }),
+  );
   const details = [
     ...[...check.problems, ...check.warnings, ...errors].map(plain),
-    check.verdict === 'failed' ? wrong : speed,
-    samplingText(timing, cache),
+    ...(isTimed(result) ? speedLines(result, report, terminal) : []),
     ...comparisons.map(comparisonText).map(plain),
+    ...(findings.length > 0 ? ['', ...findings] : []),
   ];
-  return [plain(`  ${label}: ${VERDICTS[check.verdict]}${against}`), ...details.map((line) => `    ${line}`)];
+  return [plain(`  ${label}: ${VERDICTS[check.verdict]}${against}`), ...details.map((line) => line && `    ${line}`)];
 }
 
 export function prettyRun(report: RunReport, terminal: boolean): string {

@@ -33,9 +33,10 @@ const collect = (value: string, earlier: string[] = []) => [...earlier, value];
 
 function numberFor(setting: keyof RunSettings) {
   return (text: string) => {
+    if (setting === 'device' && text === 'cpu') return text;
     if (text.trim() && runSchema.safeParse({ [setting]: Number(text) }).success) return Number(text);
     throw new InvalidArgumentError(
-      setting === 'device' ? 'Give a whole number from 0.' : 'Give a number above 0, up to a million.',
+      setting === 'device' ? 'Give a whole number from 0, or cpu.' : 'Give a number above 0, up to a million.',
     );
   };
 }
@@ -119,10 +120,11 @@ async function run(file: string, options: Options): Promise<void> {
   if (statOfGiven(file).isDirectory()) throw new Error(`${file} is a folder. Name the kernel's file.`);
   const analysis = analyseOrFail(await openWorkspace([file], options, { run: settingsOf(options) }), file);
   const baseline = options.baseline === undefined ? undefined : readBaseline(options.baseline);
+  const choices = { set, against, pin, confirmed, needsTime: baseline !== undefined || maxRegression !== undefined };
   const reports: RunReport[] = [];
   try {
     for (const which of kernelsToRun(analysis, options.kernel)) {
-      const report = await interruptible((signal) => runOne(analysis, which, { set, against, pin, confirmed }, signal));
+      const report = await interruptible((signal) => runOne(analysis, which, choices, signal));
       if (baseline) compareWithBaseline(report, baseline);
       if (format === 'pretty') process.stdout.write(prettyRun(report, process.stdout.isTTY && !process.env.NO_COLOR));
       reports.push(report);
@@ -145,7 +147,7 @@ async function run(file: string, options: Options): Promise<void> {
 export function addRunCommand(program: Command): void {
   const command = program
     .command('run')
-    .description('compile, check and time kernels on a GPU, as their launch comments say')
+    .description('compile and check kernels, and time them on a GPU, as their launch comments say')
     .argument('<file>')
     .option('--kernel <name>', 'a kernel, an instantiation or a host name; by default all that have a comment', collect)
     .option('--set <name=value>', 'replace a size; several values, with commas, make a sweep', collect)
@@ -156,7 +158,7 @@ export function addRunCommand(program: Command): void {
     .option('--baseline <file>', 'compare with an earlier output of --format json')
     .option('--max-regression <percent>', 'exit with 1 when this much slower than the baseline or the pin', percentage)
     .option('--launcher <command>', 'start the runner through this, such as "srun --gpus=1"')
-    .option('--device <index>', 'which GPU to use', numberFor('device'))
+    .option('--device <index|cpu>', 'which GPU to use, or the CPU, which checks and gives no time', numberFor('device'))
     .option('--timeout <seconds>', 'how long one launch may take', numberFor('timeout'))
     .option('--max-time <seconds>', 'how long to time a noisy kernel', numberFor('maxTime'))
     .option('--python <program>', 'the Python for @check ref.py:function')

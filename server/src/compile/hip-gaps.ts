@@ -19,7 +19,7 @@ const GAPS = [
 ];
 const ROCM_FOLDER = /[\\/]include[\\/](?:hip|roc)\w*[\\/]/;
 
-function isGap({ message, at, notes }: Diagnostic, { staged, build }: Job): boolean {
+function isGap({ message, at, notes }: Diagnostic, { staged, build }: Pick<Job, 'staged' | 'build'>): boolean {
   const foreignPath = (place: Note['at']) => {
     const path = place ? staged.originalPath(place.file) : '';
     return build.texts.has(path) ? '' : path;
@@ -32,7 +32,7 @@ function isGap({ message, at, notes }: Diagnostic, { staged, build }: Job): bool
 }
 
 /** Leaves out the gaps, and what follows from them on their lines. Throws when the first error is one. */
-export function withoutGaps(diagnostics: Diagnostic[], job: Job): Diagnostic[] {
+export function withoutGaps(diagnostics: Diagnostic[], job: Pick<Job, 'staged' | 'build'>): Diagnostic[] {
   const gaps = diagnostics.filter((one) => isError(one) && isGap(one, job));
   const [first] = gaps;
   if (!first?.at || first !== diagnostics.find(isError)) {

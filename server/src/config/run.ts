@@ -8,12 +8,17 @@ export const runSchema = z.strictObject({
     .string()
     .optional()
     .describe('A command put before the runner, such as `srun --gpus=1`. It is split into words; no shell reads it.'),
-  device: z.number().int().min(0).optional().describe('Which GPU to use, counting from 0. The first by default.'),
+  device: z
+    .union([z.number().int().min(0), z.literal('cpu')])
+    .optional()
+    .describe('Which GPU to use, counting from 0, or `cpu`. By default the first GPU, or the CPU if there is none.'),
   cache: z
     .enum(['cold', 'hot'])
     .optional()
     .describe("`cold` (the default) clears the GPU's cache before each timed launch; `hot` leaves it."),
-  timeout: positive().describe('Seconds that one launch may take before the run is stopped. 30 by default.'),
+  timeout: positive().describe(
+    'Seconds that one launch may take before the run is stopped; on the CPU, one block. 30 by default.',
+  ),
   maxTime: positive().describe('Seconds after which the timing of a noisy kernel stops. 5 by default.'),
   python: z.string().optional().describe('The Python that runs `@check ref.py:function`. `python3` by default.'),
   pins: z

@@ -4,7 +4,7 @@ import { KERNELS, type KernelRequest } from '../protocol/editor';
 import { rangeOf } from './convert';
 import type { Session } from './session';
 
-const COMMANDS = { Run: 'wavelint.run', Compile: 'wavelint.compile' };
+const COMMANDS = { Run: 'wavelint.run', 'Run on CPU': 'wavelint.runOnCpu', Compile: 'wavelint.compile' };
 
 export function registerLenses(session: Session): void {
   const { connection, files } = session;
@@ -17,7 +17,10 @@ export function registerLenses(session: Session): void {
       const now = shifted(location, file.changes);
       if (!now) return [];
       const request: KernelRequest = { uri, line: now.line, kernels };
-      return Object.entries(COMMANDS).map(([title, command]) => ({
+      const offered = Object.entries(COMMANDS).filter(
+        ([title]) => title !== 'Run on CPU' || open.report.dialect !== 'metal',
+      );
+      return offered.map(([title, command]) => ({
         range: rangeOf(now),
         command: {
           title: title === 'Run' && kernels.length > 1 ? `Run one of ${kernels.length}` : title,

@@ -11,7 +11,10 @@ import { launchCompletions } from '../launch/completion';
 import type { KernelRequest } from '../protocol/editor';
 import { LAST_RUN, type LastRun, RUN, type RunReport, type RunRequest, type RunResponse } from '../protocol/run';
 import { headline } from '../protocol/run-text';
+import { distinctFaults } from '../rules/witnessed';
 import type { Job, OpenFile, ServerContext } from './context';
+
+const SOURCE = 'wavelint run';
 
 interface Stored {
   report: RunReport;
@@ -55,6 +58,7 @@ export function registerRun(context: ServerContext): void {
   async function runNow({ uri, line, kernels, ...choices }: RunRequest, job: Job): Promise<RunResponse> {
     job.signal.throwIfAborted();
     job.progress('Reading the file');
+    const version = documents.get(uri)?.version;
     const analysis = await context.analyse(uri);
     const response = await runKernel(analysis, { names: kernels, line }, choices, job);
     if (response.kind !== 'report' || !documents.get(uri)) return response;
@@ -66,6 +70,9 @@ export function registerRun(context: ServerContext): void {
       runs.set(name, { report, texts });
     }
     lastRuns.set(uri, runs);
+    // Findings for text that has since been edited would stand on the wrong lines.
+    const findings = distinctFaults(report.results.flatMap(({ check }) => check.findings ?? []));
+    if (documents.get(uri)?.version === version) context.setFindings(SOURCE, uri, findings);
     context.refreshLenses();
     return response;
   }
@@ -105,7 +112,7 @@ export function registerRun(context: ServerContext): void {
     const last = lastOf(request);
     return Promise.resolve(last ? summary(last.report) : 'This kernel has not been run yet.');
   });
-  context.onLensCommand('wavelint.run', 'Running', async (request, job) => {
+  async function runFromLens(request: RunRequest, job: Job): Promise<string> {
     let response = await run(request, job);
     if (response.kind === 'confirm') {
       if (!(await connection.window.showWarningMessage(response.message, { title: 'Run anyway' })))
@@ -119,5 +126,9 @@ export function registerRun(context: ServerContext): void {
       changes: { [request.uri]: [{ range: { start, end: start }, newText: response.text }] },
     });
     return 'A launch comment was written. Check its guesses, and run again.';
-  });
+  }
+  context.onLensCommand('wavelint.run', 'Running', runFromLens);
+  context.onLensCommand('wavelint.runOnCpu', 'Running', (request, job) =>
+    runFromLens({ ...request, onCpu: true }, job),
+  );
 }

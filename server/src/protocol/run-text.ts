@@ -1,5 +1,14 @@
 /** The wording of a run's figures, shared by the lens, the panel and the command line. */
-import type { Comparison, OutputCheck, Rates, Real, RunReport, RunResult, Timing } from './run';
+import {
+  type Comparison,
+  isTimed,
+  type OutputCheck,
+  type Rates,
+  type Real,
+  type RunReport,
+  type RunResult,
+  type Timing,
+} from './run';
 
 export function figure(value: Real, digits = 3): string {
   if (typeof value === 'string') return value;
@@ -66,7 +75,7 @@ export function samplingText(timing: Timing, cache: string): string {
 export function leadingResult({ results }: RunReport): RunResult | undefined {
   const subjects = results.filter(({ role }) => role === 'subject');
   const wrong = subjects.find(({ check }) => check.verdict === 'failed');
-  return wrong ?? subjects.toSorted((a, b) => a.timing.median - b.timing.median)[0];
+  return wrong ?? subjects.filter(isTimed).toSorted((a, b) => a.timing.median - b.timing.median)[0] ?? subjects[0];
 }
 
 /** Strikes text through where there is no markup. */
@@ -74,11 +83,22 @@ export function struck(text: string): string {
   return text.replace(/./gu, '$&\u0336');
 }
 
+function untimedHeadline({ check, label }: RunResult, { swept, results }: RunReport): string {
+  if (check.verdict === 'failed') {
+    const fault = check.findings?.find(({ severity }) => severity === 'error');
+    return ['✗ failed on the CPU', ...(swept.length > 0 ? [label] : []), ...(fault ? [fault.rule] : [])].join(' · ');
+  }
+  const passed = results.every((one) => one.role !== 'subject' || one.check.verdict === 'passed');
+  return `${passed ? '✓ passed' : 'unchecked'} on the CPU`;
+}
+
 /** One line, for a lens. */
 export function headline(report: RunReport): string {
   const result = leadingResult(report);
   if (!result) return 'nothing ran';
-  const { check, timing, rates, label, comparisons } = result;
+  const { check, label, comparisons } = result;
+  if (!isTimed(result)) return untimedHeadline(result, report);
+  const { timing, rates } = result;
   const rate = rates.tflops === undefined ? `${figure(rates.gbps)} GB/s` : `${figure(rates.tflops)} TFLOP/s`;
   const speed = `${duration(timing.median)} · ${rate}`;
   const point = report.swept.length > 0 ? [label] : [];

@@ -1,6 +1,6 @@
 /** Running a kernel: the requests, and the report that the panel shows and `wavelint run --format json` prints. */
 import type { KernelRequest } from './editor';
-import type { Dialect } from './findings';
+import type { Dialect, Finding } from './findings';
 
 /** A job with a `RunRequest`; the answer is a `RunResponse`. */
 export const RUN = 'wavelint/run';
@@ -22,6 +22,10 @@ export interface RunChoices {
   /** Kernels of the same file to run on the same inputs, and time in alternation. */
   against?: string[];
   cache?: CacheMode;
+  /** Runs it on the CPU, whatever the settings say. */
+  onCpu?: boolean;
+  /** The run is for its time, so the CPU will not do. */
+  needsTime?: boolean;
   /** Keeps this build as the baseline of later runs. */
   pin?: boolean;
   /** The user has agreed to run a kernel that may hang the GPU. */
@@ -90,6 +94,8 @@ export interface Check {
   /** How many runs were compared with each other. */
   runs: number;
   outputs: OutputCheck[];
+  /** What a run on the CPU saw the kernel do. An error among them fails it. */
+  findings?: Finding[];
 }
 
 /** Times are in microseconds, with the timer's own overhead taken off. */
@@ -158,11 +164,18 @@ export interface RunResult {
   sizes: Record<string, number | string>;
   launch: { grid: number[]; block: number[]; cluster?: number[]; sharedBytes: number; registers?: number };
   check: Check;
-  timing: Timing;
-  rates: Rates;
+  /** A run on the CPU has neither. */
+  timing?: Timing;
+  rates?: Rates;
   comparisons: Comparison[];
   /** Earlier runs with these sizes on this kind of card, oldest first. */
   history: HistoryEntry[];
+}
+
+export type TimedResult = RunResult & Required<Pick<RunResult, 'timing' | 'rates'>>;
+
+export function isTimed(result: RunResult): result is TimedResult {
+  return result.timing !== undefined;
 }
 
 export interface RunReport {

@@ -11,6 +11,7 @@ import { compiler } from './catalogue/compiler';
 import { deviceMemoryRace } from './catalogue/device-memory-race';
 import { divergentBarrier } from './catalogue/divergent-barrier';
 import { internalError } from './catalogue/internal-error';
+import { kernelTrap } from './catalogue/kernel-trap';
 import { laneMaskTruncated } from './catalogue/lane-mask-truncated';
 import { laneModulo } from './catalogue/lane-modulo';
 import { launchComment } from './catalogue/launch-comment';
@@ -22,8 +23,10 @@ import { metalAirIntrinsic } from './catalogue/metal-air-intrinsic';
 import { metalBindingIndex } from './catalogue/metal-binding-index';
 import { metalInputWidth } from './catalogue/metal-input-width';
 import { metalThreadgroupScope } from './catalogue/metal-threadgroup-scope';
+import { misalignedAccess } from './catalogue/misaligned-access';
 import { missingProxyFence } from './catalogue/missing-proxy-fence';
 import { orphanAsyncCopy } from './catalogue/orphan-async-copy';
+import { outOfBounds } from './catalogue/out-of-bounds';
 import { overStrictWait } from './catalogue/over-strict-wait';
 import { overwriteInUse } from './catalogue/overwrite-in-use';
 import { readBeforeWait } from './catalogue/read-before-wait';
@@ -34,6 +37,7 @@ import { sharedMemoryRace } from './catalogue/shared-memory-race';
 import { sharedOutOfBounds } from './catalogue/shared-out-of-bounds';
 import { unsupportedWait } from './catalogue/unsupported-wait';
 import { untiedWait } from './catalogue/untied-wait';
+import { unwrittenRead } from './catalogue/unwritten-read';
 import { unwrittenSharedRead } from './catalogue/unwritten-shared-read';
 import { waveSizeAssumption } from './catalogue/wave-size-assumption';
 import { wgmmaAccumulatorInFlight } from './catalogue/wgmma-accumulator-in-flight';
@@ -80,6 +84,10 @@ export const RULES: readonly Rule[] = [
   registerSpill,
   compiledMissingWait,
   overStrictWait,
+  outOfBounds,
+  misalignedAccess,
+  unwrittenRead,
+  kernelTrap,
   launchComment,
   internalError,
 ];

@@ -1,6 +1,6 @@
 import uPlot from 'uplot';
 import 'uplot/dist/uPlot.min.css';
-import type { RunReport, RunResult } from '../../../../server/src/protocol/run';
+import { isTimed, type RunReport, type TimedResult } from '../../../../server/src/protocol/run';
 import { duration, figure } from '../../../../server/src/protocol/run-text';
 import { colour, element } from '../../panels/view/dom';
 
@@ -63,7 +63,7 @@ const timeRange: uPlot.Range.Function = (_, low, high) => {
 const timeAxis = () => axis('', duration, { size: 72 });
 const WHOLE_STEPS = [1, 2, 5, 10, 20, 50, 100, 200, 500, 1e3, 2e3, 5e3, 1e4];
 
-export function samplesChart({ timing: { samples, median, count } }: RunResult): HTMLElement {
+export function samplesChart({ timing: { samples, median, count } }: TimedResult): HTMLElement {
   const positions = samples.map((_, index) => Math.round((index * count) / samples.length) + 1);
   const series = [{}, dots('accent', 3), { stroke: colour('text'), width: 1, dash: [4, 4], points: { show: false } }];
   const axes = [axis('sample', String, { incrs: WHOLE_STEPS, size: 30 }), timeAxis()];
@@ -74,7 +74,7 @@ export function samplesChart({ timing: { samples, median, count } }: RunResult):
   );
 }
 
-export function historyChart({ history, timing, check }: RunResult): HTMLElement {
+export function historyChart({ history, timing, check }: TimedResult): HTMLElement {
   const runs = [...history, { median: timing.median, verdict: check.verdict }];
   const times = (wrong: boolean) =>
     runs.map(({ median, verdict }) => ((verdict === 'failed') === wrong ? median : null));
@@ -93,10 +93,10 @@ export function historyChart({ history, timing, check }: RunResult): HTMLElement
 }
 
 /** Undefined without the operations or the card's peaks. */
-export function rooflineChart({ results }: RunReport, selected: RunResult): HTMLElement | undefined {
+export function rooflineChart({ results }: RunReport, selected: TimedResult): HTMLElement | undefined {
   const { peakTflops, peakGbps, flops, bytes } = selected.rates;
   if (!peakTflops || !peakGbps || !flops || !bytes) return undefined;
-  const points = results.flatMap((result) => {
+  const points = results.filter(isTimed).flatMap((result) => {
     const { rates } = result;
     return rates.flops && rates.bytes && rates.tflops
       ? [{ x: rates.flops / rates.bytes, y: rates.tflops, result }]
@@ -110,7 +110,7 @@ export function rooflineChart({ results }: RunReport, selected: RunResult): HTML
     (a, b) => a.x - b.x,
   );
   const roof = (x: number) => Math.min(peakTflops, (x * peakGbps) / 1e3);
-  const those = (test: (result: RunResult) => boolean) =>
+  const those = (test: (result: TimedResult) => boolean) =>
     all.map(({ y, result }) => (result && test(result) ? y : null));
   const bottom = decade(Math.min(roof(left), ...points.map(({ y }) => y / 2)), Math.floor);
   const scales: uPlot.Scales = {

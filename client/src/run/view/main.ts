@@ -1,10 +1,10 @@
 /** The result of a run. */
-import type { LastRun, RunResult } from '../../../../server/src/protocol/run';
+import { isTimed, type LastRun, type RunResult } from '../../../../server/src/protocol/run';
 import { leadingResult } from '../../../../server/src/protocol/run-text';
-import { element, section } from '../../panels/view/dom';
+import { element, section, sentence } from '../../panels/view/dom';
 import type { FromView } from '../messages';
 import { discardCharts } from './charts';
-import { chartSections, outputsSection, sweepSection, verdictSection } from './sections';
+import { chartSections, findingsSection, outputsSection, sweepSection, verdictSection } from './sections';
 import './style.css';
 
 declare function acquireVsCodeApi(): { postMessage(message: FromView): void };
@@ -13,7 +13,7 @@ const editor = acquireVsCodeApi();
 let shown: LastRun | undefined;
 let selected: RunResult | undefined;
 
-function action(type: FromView['type'], title: string): HTMLElement {
+function action(type: Exclude<FromView['type'], 'reveal'>, title: string): HTMLElement {
   const button = element('button', type === 'again' ? 'primary' : '', title);
   button.onclick = () => editor.postMessage({ type });
   return button;
@@ -42,6 +42,7 @@ function render(): void {
     selected = result;
     render();
   };
+  const result = report.results.indexOf(selected);
   const scrolled = window.scrollY;
   discardCharts();
   const page = element(
@@ -52,15 +53,16 @@ function render(): void {
       '',
       element('h1', '', selected.kernel),
       action('again', 'Run again'),
-      action('pin', 'Pin as baseline'),
+      isTimed(selected) && action('pin', 'Pin as baseline'),
     ),
     element('p', 'note', `${report.device.name} · ${describe(selected)}`),
     stale && element('p', 'warning stale', 'The file has been edited since this run.'),
     verdictSection(selected),
-    ...report.notes.map((text) => element('p', 'note', text)),
+    ...report.notes.map((text) => sentence('note', text)),
+    findingsSection(selected, (finding, place) => editor.postMessage({ type: 'reveal', result, finding, place })),
     sweepSection(report, selected, select),
     outputsSection(selected),
-    ...chartSections(report, selected),
+    ...(isTimed(selected) ? chartSections(report, selected) : []),
     report.output.trim() !== '' && section('printed', 'Printed', element('pre', '', report.output)),
     section(
       'command',

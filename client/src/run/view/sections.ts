@@ -1,4 +1,5 @@
-import type { RunReport, RunResult } from '../../../../server/src/protocol/run';
+import type { Location } from '../../../../server/src/protocol/findings';
+import { isTimed, type RunReport, type RunResult, type TimedResult } from '../../../../server/src/protocol/run';
 import {
   comparisonText,
   count,
@@ -18,11 +19,26 @@ const VERDICTS = { passed: '✓ Passed', failed: '✗ Wrong', unchecked: 'Unchec
 const speed = ({ check }: RunResult, text: string) => element(check.verdict === 'failed' ? 's' : 'span', '', text);
 const note = (text: string) => sentence('note', text);
 
-export function verdictSection(result: RunResult): HTMLElement {
-  const { check, timing, rates, comparisons } = result;
+function tiles(result: TimedResult): HTMLElement {
+  const { timing, rates } = result;
   const tile = (value: string, caption: string) =>
     element('div', 'tile', element('b', '', speed(result, value)), element('span', 'note', caption));
   const share = (part: number | undefined, peak: string) => (part === undefined ? '' : `${percent(part)} of ${peak}`);
+  return element(
+    'div',
+    'tiles',
+    tile(duration(timing.median), `median, ${spread(timing)}`),
+    rates.tflops !== undefined &&
+      tile(`${figure(rates.tflops)} TFLOP/s`, share(rates.shareOfPeakTflops, `the ${rates.unit} peak`)),
+    tile(
+      `${figure(rates.gbps)} GB/s`,
+      [share(rates.shareOfPeakGbps, 'peak'), rates.bytesAssumed ? 'each buffer once' : ''].filter(Boolean).join(', '),
+    ),
+  );
+}
+
+export function verdictSection(result: RunResult): HTMLElement {
+  const { check, comparisons } = result;
   const against = check.reference
     ? `against ${check.reference}`
     : check.verdict === 'unchecked'
@@ -34,21 +50,34 @@ export function verdictSection(result: RunResult): HTMLElement {
     element('p', 'headline', element('strong', '', VERDICTS[check.verdict]), element('span', 'note', against)),
     ...check.problems.map((text) => sentence('problem', text)),
     ...check.warnings.map((text) => sentence('warning', text)),
-    element(
-      'div',
-      'tiles',
-      tile(duration(timing.median), `median, ${spread(timing)}`),
-      rates.tflops !== undefined &&
-        tile(`${figure(rates.tflops)} TFLOP/s`, share(rates.shareOfPeakTflops, `the ${rates.unit} peak`)),
-      tile(
-        `${figure(rates.gbps)} GB/s`,
-        [share(rates.shareOfPeakGbps, 'peak'), rates.bytesAssumed ? 'each buffer once' : ''].filter(Boolean).join(', '),
-      ),
-    ),
+    isTimed(result) && tiles(result),
     ...comparisons.map((comparison) =>
       element('p', `comparison ${comparison.verdict.replace(' ', '-')}`, comparisonText(comparison)),
     ),
   );
+}
+
+/** What the CPU saw, with a link to each line. */
+export function findingsSection(
+  { check: { findings = [] } }: RunResult,
+  reveal: (finding: number, place: number) => void,
+): Child {
+  if (findings.length === 0) return undefined;
+  const items = findings.map((finding, index) => {
+    const link = ({ path, line }: Location, place: number) => {
+      const button = element('button', 'link', `${path.replace(/.*[\\/]/, '')}:${line}`);
+      button.onclick = () => reveal(index, place);
+      return button;
+    };
+    return element(
+      'div',
+      `finding ${finding.severity}`,
+      element('p', '', link(finding, 0), element('span', 'note', ` ${finding.rule}`)),
+      sentence('', finding.message),
+      ...finding.related.map((one, at) => element('p', 'note', link(one, at + 1), ` ${one.message}`)),
+    );
+  });
+  return section('findings', 'Findings', ...items);
 }
 
 export function outputsSection({ check }: RunResult): Child {
@@ -83,35 +112,37 @@ export function sweepSection(
   select: (result: RunResult) => void,
 ): Child {
   if (results.length + skipped.length < 2) return undefined;
-  const rateOf = ({ rates }: RunResult) => rates.tflops ?? rates.gbps;
-  const unit = selected.rates.tflops === undefined ? 'GB/s' : 'TFLOP/s';
-  const highest = Math.max(...results.map(rateOf));
-  const rows = results.map((result) => {
+  const rateOf = ({ rates }: TimedResult) => rates.tflops ?? rates.gbps;
+  const unit = selected.rates?.tflops === undefined ? 'GB/s' : 'TFLOP/s';
+  const highest = Math.max(...results.filter(isTimed).map(rateOf));
+  const speedCells = (result: TimedResult) => {
     const bar = element('i', `bar ${result.check.verdict} ${result.role}`);
     bar.style.width = percent(rateOf(result) / highest);
-    const button = element('button', 'link', result.label);
-    button.onclick = () => select(result);
-    const cells = [
+    return [
       speed(result, duration(result.timing.median)),
       speed(result, figure(rateOf(result))),
       element('div', 'track', bar),
     ];
+  };
+  const rows = results.map((result) => {
+    const button = element('button', 'link', result.label);
+    button.onclick = () => select(result);
     return row(
       result === selected ? 'selected' : '',
       button,
       element('span', result.check.verdict, VERDICTS[result.check.verdict]),
-      ...cells,
+      ...(isTimed(result) ? speedCells(result) : []),
     );
   });
   return section(
     'sweep',
     swept.length > 0 ? `Sweep of ${swept.join(', ')}` : 'Comparison',
-    table(['', '', 'Time', unit, ''], rows),
+    table(['', '', ...(isTimed(selected) ? ['Time', unit, ''] : [])], rows),
     ...skipped.map(({ label, reason }) => note(`${label} was skipped. ${reason}`)),
   );
 }
 
-export function chartSections(report: RunReport, result: RunResult): Child[] {
+export function chartSections(report: RunReport, result: TimedResult): Child[] {
   const { timing, rates, history } = result;
   const roofline = rooflineChart(report, result);
   const middle = `Half lie between ${duration(timing.q1)} and ${duration(timing.q3)}; the least is ${duration(timing.min)}.`;

@@ -28,14 +28,17 @@ export interface Built {
   scope: Scope;
 }
 
-/** What differs between the dialects on this side of the runner. */
-export interface Backend {
-  /** The runner's path, built on first use. */
-  runner(): Promise<string>;
-  support(device: Device): Promise<Buffer>;
+export interface Builds {
   /**
    * Compiles kernels that share their sizes. What it gives for each is finished on the GPU, since Metal compiles
    * there. The same orders are compiled only once.
    */
   build(orders: Order[], device: Device): Promise<((session: Session) => Promise<Built>)[]>;
+}
+
+/** What differs between the dialects on this side of a GPU's runner. */
+export interface Backend extends Builds {
+  /** The runner's path, built on first use. */
+  runner(): Promise<string>;
+  support(device: Device): Promise<Buffer>;
 }

@@ -9,12 +9,18 @@ import { termsOf } from '../../launch/expression';
 import type { Range } from '../../launch/scanner';
 import { boundName } from '../../launch/subjects';
 import { blamed, type Order } from './backend';
-import type { Elf } from './elf';
 
 const TYPE_BYTES = 256;
 const CONSTANT_BYTES = 24;
-const KEPT = '__attribute__((used)) __device__';
+const KEPT = '__attribute__((__used__)) __device__';
 const ENUMS: Record<number, Scalar> = { 1: 'u8', 2: 'u16', 4: 'i32', 8: 'i64' };
+
+/** What a compiler's output says of its variables. */
+export interface Variables {
+  contents(name: string): Buffer;
+  /** The symbol that a pointer variable is set to. */
+  target(name: string): string;
+}
 
 interface Described {
   name: string;
@@ -105,21 +111,21 @@ export class Probe {
     const at = comment.kernel ?? comment.head;
     return this.inNamespace([
       this.blame(at, `${KEPT} auto ${this.name('kernel')} = ${this.kernel};`),
-      this.blame(at, `${KEPT} auto ${this.name('parameters')} = wavelint::parameters(decltype(${this.kernel})());`),
+      this.blame(at, `${KEPT} auto ${this.name('parameters')} = wavelint_parameters(decltype(${this.kernel})());`),
       ...[...this.types].map(([text, range], i) =>
-        this.blame(range, `${KEPT} auto ${this.name(`type${i}`)} = wavelint::types<${this.cpp(text)}>();`),
+        this.blame(range, `${KEPT} auto ${this.name(`type${i}`)} = wavelint_types<${this.cpp(text)}>();`),
       ),
       ...[...this.constants].map(([text, range], i) =>
         this.blame(
           range,
-          `${KEPT} wavelint::Constant ${this.name(`constant${i}`)} = wavelint::constant(${this.cpp(text)});`,
+          `${KEPT} wavelint_Constant ${this.name(`constant${i}`)} = wavelint_constant(${this.cpp(text)});`,
         ),
       ),
     ]);
   }
 
   private parameterType(position: number): string {
-    return `decltype(wavelint::parameter<${position}>(decltype(${this.kernel})()))::type`;
+    return `decltype(wavelint_parameter<${position}>(decltype(${this.kernel})()))::wavelint_Chosen`;
   }
 
   private pointerTo({ name, type }: BufferTag, index: number): string {
@@ -132,7 +138,7 @@ export class Probe {
       spelled &&
       (this.definitions.exists(spelled) || !SCALARS.some((scalar) => scalar === spelled && scalar !== 'bool'));
     if (named) return `(${this.cpp(spelled)}*)${address}`;
-    return position >= 0 && !type ? `(${this.parameterType(position)})${address}` : `wavelint::Address{${address}}`;
+    return position >= 0 && !type ? `(${this.parameterType(position)})${address}` : `wavelint_Address{${address}}`;
   }
 
   /** One function for each `@arg` that is C++. The value is never destroyed, since it may own memory that the kernel uses. */
@@ -148,8 +154,8 @@ export class Probe {
       );
       const value = this.cpp(substitute(code.text, sizes)).replace(/\s*\n\s*/g, ' ');
       const type = this.parameterType(position);
-      const built = value.startsWith('{') ? `new Value${value}` : `new Value(${value})`;
-      const body = `${pointers.join(' ')} using Value = ${type}; memcpy(wavelint_value, ${built}, sizeof(Value));`;
+      const built = value.startsWith('{') ? `new wavelint_Value${value}` : `new wavelint_Value(${value})`;
+      const body = `${pointers.join(' ')} using wavelint_Value = ${type}; wavelint_copy(wavelint_value, ${built});`;
       return this.blame(
         code,
         `extern "C" WAVELINT_EXPORT void ${this.name(`arg_${name}`)}(void** wavelint_buffers, void* wavelint_value) { ${body} }`,
@@ -158,26 +164,26 @@ export class Probe {
     return this.inNamespace(functions);
   }
 
-  read(elf: Elf): { symbol: string; signature: Signature; scope: Scope } {
+  read(variables: Variables): { symbol: string; signature: Signature; scope: Scope } {
     const { subject, point, instance } = this.order;
     const { declaration } = subject.entry;
-    const slots = typesIn(elf.contents(this.name('parameters'))).map(
+    const slots = typesIn(variables.contents(this.name('parameters'))).map(
       ({ name, bytes, element, pointer }, index): Slot => {
         const kind = pointer ? 'pointer' : 'value';
         return { name: declaration.parameters[index]?.name, position: index, index, kind, type: name, element, bytes };
       },
     );
     const types = new Map(
-      [...this.types.keys()].map((text, i) => [text, typesIn(elf.contents(this.name(`type${i}`)))[0]]),
+      [...this.types.keys()].map((text, i) => [text, typesIn(variables.contents(this.name(`type${i}`)))[0]]),
     );
     const constants = new Map<string, Numeric>();
     for (const [i, text] of [...this.constants.keys()].entries()) {
-      const value = elf.contents(this.name(`constant${i}`)).subarray(0, CONSTANT_BYTES);
+      const value = variables.contents(this.name(`constant${i}`)).subarray(0, CONSTANT_BYTES);
       constants.set(text, value.readUInt8(16) ? value.readDoubleLE(8) : value.readBigInt64LE(0));
     }
     const local = this.definitions.reader(declaration, instance.bindings);
     return {
-      symbol: elf.target(this.name('kernel')),
+      symbol: variables.target(this.name('kernel')),
       signature: {
         slots,
         element: (type) => elementNamed(type) ?? types.get(type)?.element,

@@ -3,7 +3,7 @@ import type { Scalar } from '../../launch/elements';
 import { product } from '../../launch/plan';
 import type { ErrorMap, Real } from '../../protocol/run';
 import type { DeviceBuffer } from '../gpu/memory';
-import type { Runner } from '../gpu/runner';
+import type { Answering } from '../gpu/runner';
 
 /** All ones is a NaN that no arithmetic gives. As an integer it is -1, so a second poison settles what was written. */
 export const POISON = 0xff;
@@ -61,7 +61,7 @@ function layoutOf(shape: number[]): Omit<ErrorMap, 'wrong'> {
 
 /** `again` is the output of a run with the second poison. */
 export async function compare(
-  runner: Runner,
+  runner: Answering,
   got: DeviceBuffer,
   want: DeviceBuffer,
   { rtol, atol }: Tolerance,

@@ -49,8 +49,11 @@ export async function expectedFromKernel(
     if (role === 'out') await memory.set(placed, POISON);
     if (role === 'in') inputs.set(placed, (await memory.inspect(placed)).digest);
   }
-  await session.run(launch);
+  const { findings = [], halted } = await session.run(launch);
+  const faults = findings.filter(({ severity }) => severity === 'error').slice(0, 1);
   const { problems } = await strayWrites(memory, launch, inputs);
+  problems.push(...faults.map(({ path, line, message }) => `${path}:${line}: ${message}`));
+  if (halted && faults.length === 0) problems.push('It did not run to its end.');
   if (problems.length > 0)
     throw new ToolError('failed', `The reference \`${name}\` is at fault. ${problems.join(' ')}`);
   const isTaken = (buffer: string) =>

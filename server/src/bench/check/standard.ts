@@ -29,7 +29,7 @@ function isSameLaunch(a: Candidate, b: Candidate): boolean {
 }
 
 async function expectedOf(
-  { session, settings, signal, path, pinning }: Arena,
+  { session, settings, signal, path, pinning, support }: Arena,
   { subject, reference: kernel, point }: Trial,
   { reference, at }: CheckTag,
   pin: Pin | undefined,
@@ -56,6 +56,7 @@ async function expectedOf(
     const expected = await expectedFromKernel(session, PINNED, pin.program, replanned(pin, plan), plan);
     return { reference: PINNED, expected };
   }
+  if (!support) throw new LaunchError('A pinned build runs only on a GPU, so the CPU needs another reference.', at);
   if (pinning) return { expected: new Map() };
   throw new LaunchError(
     'Nothing is pinned for these sizes on this kind of card. Pin a build that you trust (`--pin`).',

@@ -1,11 +1,12 @@
 /** Judges and words what the runs of a kernel showed. */
+import { basename } from 'node:path';
 import { type BufferPlan, product } from '../../launch/plan';
 import type { Check, OutputCheck } from '../../protocol/run';
 import { count, figure } from '../../protocol/run-text';
+import { distinctFaults } from '../../rules/witnessed';
 import type { DeviceBuffer } from '../gpu/memory';
+import type { Witnessed } from '../gpu/session';
 import { indexOf, type Tally, type Tolerance } from './compare';
-
-export const RUNS = 5;
 
 export interface Standard {
   /** What the outputs are held against, in words. */
@@ -102,7 +103,7 @@ function summaryOf({ plan, want, tally, tolerance, differing }: Observed): Outpu
   };
 }
 
-export function verdictOn(outputs: Observed[], stray: string[], standard: Standard): Check {
+export function verdictOn(outputs: Observed[], stray: string[], standard: Standard, runs: number): Check {
   const problems = [...new Set(stray), ...outputs.flatMap(problemsOf)];
   const doubts = outputs.flatMap((output) => doubtAbout(output, standard) ?? []);
   const unsteady = outputs
@@ -118,7 +119,18 @@ export function verdictOn(outputs: Observed[], stray: string[], standard: Standa
     reference: standard.reference,
     problems,
     warnings: [...unsteady, ...doubts.map(({ text }) => text), ...(standard.lacking ? [standard.lacking] : [])],
-    runs: RUNS,
+    runs,
     outputs: outputs.map(summaryOf),
   };
+}
+
+/** Adds what the CPU saw. One fault shows in each run, and from both of its sides. */
+export function withWitnesses(check: Check, runs: readonly Witnessed[]): Check {
+  const findings = distinctFaults(runs.flatMap((run) => run.findings ?? []));
+  const errors = findings.filter(({ severity }) => severity === 'error');
+  const faults = errors.map(({ path, line, rule }) => `${basename(path)}:${line} is at fault (${rule}).`);
+  const stopped = runs.some(({ halted }) => halted) ? ['It did not run to its end.'] : [];
+  const problems = [...new Set([...faults, ...stopped, ...check.problems])];
+  const warnings = [...(runs[0]?.sample ? [runs[0].sample] : []), ...check.warnings];
+  return { ...check, verdict: problems.length > 0 ? 'failed' : check.verdict, problems, warnings, findings };
 }

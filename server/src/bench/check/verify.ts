@@ -4,9 +4,9 @@ import { type BufferPlan, isOutput, type Plan, product } from '../../launch/plan
 import type { Check } from '../../protocol/run';
 import { count } from '../../protocol/run-text';
 import type { DeviceBuffer, Memory } from '../gpu/memory';
-import type { Launch, Session } from '../gpu/session';
+import type { Launch, Purpose, Session, Witnessed } from '../gpu/session';
 import { compare, DEFAULT_RTOL, POISON, SECOND_POISON, type Tolerance } from './compare';
-import { type Observed, RUNS, type Standard, verdictOn } from './verdict';
+import { type Observed, type Standard, verdictOn, withWitnesses } from './verdict';
 
 interface Output extends Observed {
   live: DeviceBuffer;
@@ -14,6 +14,7 @@ interface Output extends Observed {
   first: DeviceBuffer;
 }
 
+const RUNS = { gpu: 5, cpu: 2 };
 const EXACT = { rtol: 0, atol: 0 };
 
 /** Writes past the ends of buffers, and into inputs, whose digests from before the run are given. */
@@ -45,13 +46,14 @@ async function toleranceOf({ runner }: Session, plan: BufferPlan, scale: DeviceB
   return { rtol, atol: given.atol ?? (rtol && rtol * (await compare(runner, scale, scale, EXACT)).rms) };
 }
 
-/** `disturb` clears the cache. Every other run follows it, so that a race meets two different timings. */
+/** `disturb` clears the cache. Every other run follows it, so that a race meets two different timings.
+ * The CPU has none, and changes the order of its waves. */
 export async function verify(
   session: Session,
   launch: Launch,
   plan: Plan,
   standard: Standard,
-  disturb: Launch,
+  disturb: Launch | undefined,
 ): Promise<Check> {
   const { memory, runner } = session;
   const placed = plan.buffers.map((buffer) => ({
@@ -62,10 +64,12 @@ export async function verify(
   const inputs = new Map<DeviceBuffer, string>();
   for (const { live } of withRole('in')) inputs.set(live, (await memory.inspect(live)).digest);
 
-  async function runOnce(poison: number, cold: boolean): Promise<void> {
+  const seen: Witnessed[] = [];
+  const halted = () => seen.some((run) => run.halted);
+  async function runOnce(poison: number, cold: boolean, purpose: Purpose): Promise<void> {
     for (const { live } of withRole('out')) await memory.set(live, poison);
-    if (cold) await session.run(disturb);
-    await session.run(launch);
+    if (cold && disturb) await session.run(disturb);
+    seen.push(await session.run(launch, purpose));
   }
 
   async function settleInputs(digests: ReadonlyMap<DeviceBuffer, string>): Promise<boolean> {
@@ -74,7 +78,11 @@ export async function verify(
     return changed.length > 0;
   }
 
-  await runOnce(POISON, true);
+  await runOnce(POISON, true, 'first');
+  if (halted()) {
+    await settleInputs((await strayWrites(memory, launch, inputs)).digests);
+    return withWitnesses(verdictOn([], [], standard, 1), seen);
+  }
   const { problems: stray, digests } = await strayWrites(memory, launch, inputs);
   const changesInputs = await settleInputs(digests);
   const outputs: Output[] = [];
@@ -90,14 +98,15 @@ export async function verify(
   }
 
   const suspects = outputs.filter((output) => output.plan.role === 'out' && output.tally.poisoned > 0);
-  if (suspects.length > 0) await runOnce(SECOND_POISON, false);
+  if (suspects.length > 0) await runOnce(SECOND_POISON, false, 'first');
   for (const output of suspects) {
     output.tally = await compare(runner, output.first, output.want ?? output.first, output.tolerance, output.live);
   }
 
-  for (let run = 1; run < RUNS && !changesInputs; run++) {
-    await runOnce(POISON, run % 2 === 0);
-    for (const output of outputs) {
+  const runs = disturb ? RUNS.gpu : RUNS.cpu;
+  for (let run = 1; run < runs && !changesInputs; run++) {
+    await runOnce(POISON, run % 2 === 0, 'again');
+    for (const output of halted() ? [] : outputs) {
       const { live, first, want, tolerance } = output;
       const { digest, before, after } = await memory.inspect(live);
       if (before.bytes + after.bytes > 0 && stray.length === 0)
@@ -115,5 +124,6 @@ export async function verify(
   const last = await strayWrites(memory, launch, inputs);
   if (stray.length === 0) stray.push(...last.problems);
   await settleInputs(last.digests);
-  return verdictOn(outputs, stray, standard);
+  const check = verdictOn(outputs, stray, standard, runs);
+  return disturb ? check : withWitnesses(check, seen);
 }

@@ -48,6 +48,8 @@ const MEANINGS: [RegExp, (doing: string, detail: string) => string][] = [
 export class GpuFault extends ToolError {
   readonly kind: string;
   readonly detail: string;
+  /** The machine has no driver, or no card. */
+  readonly noGpu: boolean;
 
   constructor(error: string, doing: string, said = '') {
     const [, kind = '', detail = error] = /^(\w+): ([^]*)/.exec(error) ?? [];
@@ -56,5 +58,6 @@ export class GpuFault extends ToolError {
     super('failed', (meaning ? meaning + code : `The run failed while ${doing}: ${error}.`) + said);
     this.kind = kind;
     this.detail = detail;
+    this.noGpu = /^NoDriver|STUB_LIBRARY|NO_?DEVICE/i.test(kind || error);
   }
 }

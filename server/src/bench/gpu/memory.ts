@@ -4,7 +4,7 @@ import { resolve } from 'node:path';
 import { bytesOf, type Scalar } from '../../launch/elements';
 import { type BufferPlan, bufferBytes, product } from '../../launch/plan';
 import { type NpyArray, readNpy, requireShape } from '../check/npy';
-import type { Runner, Word } from './runner';
+import type { Answering, Word } from './runner';
 
 export interface DeviceBuffer extends Pick<BufferPlan, 'name' | 'scalar' | 'shape'> {
   id: string;
@@ -35,7 +35,7 @@ export class Memory {
 
   /** `folder` is where the paths of a launch comment start; `prefix` keeps two sets of buffers apart. */
   constructor(
-    private readonly runner: Runner,
+    private readonly runner: Answering,
     private readonly folder: string,
     private readonly prefix = 'b',
   ) {}
@@ -56,7 +56,7 @@ export class Memory {
     if (known) return known;
     const buffer = { id: `${this.prefix}${this.made++}`, name, scalar, shape };
     const doing = `allocating ${megabytes(bufferBytes(plan))} for \`${name}\``;
-    await this.runner.ask({ doing }, 'allocate', buffer.id, scalar, product(shape));
+    await this.runner.ask({ doing }, 'allocate', buffer.id, scalar, product(shape), name);
     this.held.set(key, buffer);
     await prepare?.(buffer);
     return buffer;

@@ -14,6 +14,11 @@ export interface Asking {
   seconds?: number;
 }
 
+/** Carries out the requests of server/runners/main.cpp. */
+export interface Answering {
+  ask<Reply = unknown>(asking: Asking, ...words: Word[]): Promise<Reply>;
+}
+
 interface Pending extends Asking {
   resolve(reply: unknown): void;
   reject(error: Error): void;
@@ -29,7 +34,7 @@ function spell(word: Word): string {
   return word.length > 0 ? Buffer.from(word.buffer, word.byteOffset, word.length).toString('base64') : '=';
 }
 
-export class Runner {
+export class Runner implements Answering {
   /** What kernels, and the launcher, have printed. */
   output = '';
   private readonly running: Running;

@@ -1,14 +1,15 @@
 /** Loads programs into a runner, and turns plans into launches that it can repeat. */
 import { bytesOf, isFloat, type Scalar } from '../../launch/elements';
 import type { ArgumentPlan, BufferPlan, Field, Plan, TensorMapPlan } from '../../launch/plan';
+import type { Finding } from '../../protocol/findings';
 import type { DeviceBuffer, Memory } from './memory';
-import type { Runner, Word } from './runner';
+import type { Answering, Word } from './runner';
 
 /** A compiled kernel: all that is needed to load it again. */
 export interface Program {
-  /** A code object, or Metal source. */
+  /** A code object, Metal source, or a compiler's text for the CPU. */
   image: Buffer;
-  /** JSON, for Metal's compiler. */
+  /** JSON: for Metal's compiler, or the paths of the files that the text names. */
   options?: string;
   symbol: string;
   /** Metal's function constants: JSON with the base64 of each. */
@@ -33,6 +34,17 @@ export interface Launch {
   initial: Map<string, DeviceBuffer>;
 }
 
+export type Purpose = 'reference' | 'first' | 'again';
+
+/** What the CPU saw of a run. A GPU says nothing. */
+export interface Witnessed {
+  findings?: Finding[];
+  /** It trapped or hung, so not every block has run. */
+  halted?: boolean;
+  /** Which blocks ran, if they were too many. */
+  sample?: string;
+}
+
 /** Where a plan's buffer lies, and for one that the kernel both reads and changes, what restores it. */
 export type Placement = (plan: BufferPlan) => Promise<{ buffer: DeviceBuffer; initial?: DeviceBuffer }>;
 
@@ -47,7 +59,7 @@ export class Session {
   private made = 0;
 
   constructor(
-    readonly runner: Runner,
+    readonly runner: Answering,
     readonly memory: Memory,
     /** How long one launch may take. */
     readonly seconds: number,
@@ -146,6 +158,7 @@ export class Session {
     for (const planned of plan.buffers) {
       const { buffer, initial } = await place(planned);
       launch.buffers.set(planned.name, buffer);
+      words.push('reaches', buffer.id);
       if (!initial) continue;
       launch.initial.set(planned.name, initial);
       words.push('restore', buffer.id, initial.id);
@@ -155,8 +168,9 @@ export class Session {
     return launch;
   }
 
-  async run({ id, name }: Launch): Promise<void> {
-    await this.runner.ask({ doing: `running \`${name}\``, seconds: this.seconds }, 'run', id);
+  /** The CPU looks for races only in a kernel that is under test, and takes its waves in another order when it runs `again`. */
+  run({ id, name }: Launch, purpose: Purpose = 'reference'): Promise<Witnessed> {
+    return this.runner.ask({ doing: `running \`${name}\``, seconds: this.seconds }, 'run', id, purpose);
   }
 }
 

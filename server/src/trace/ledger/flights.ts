@@ -3,7 +3,7 @@ import type { AmdFamily } from '../../targets/architectures';
 import type { Async, WaitEvent } from '../events';
 import type { Mechanism, Shortfall } from '../hazards';
 import type { Block, Mask } from '../values/masks';
-import { Counters } from './counters';
+import { Counters } from '../../machine/ledger/counters';
 
 export interface Phase {
   slot: number;

@@ -10,7 +10,7 @@ export interface Claim<T> {
 }
 
 /**
- * The wait counters of one AMD wave, for traced source and for assembly alike.
+ * The wait counters of one AMD wave, for source, compiled code and assembly alike.
  * `cnt(N)` covers an ordered operation when N or more of its class were issued after it; only 0 covers any other.
  */
 export class Counters<T> {
@@ -19,10 +19,13 @@ export class Counters<T> {
     public claims: Claim<T>[] = [],
   ) {}
 
-  /** Returns what the issue retires: the hardware stalls rather than overflow a counter. */
-  issue(operation: T, uses: readonly CounterUse[]): T[] {
+  /**
+   * Returns what the issue retires: the hardware stalls rather than overflow a counter. An operation that the compiler
+   * may merge or move cannot be relied on, so it is not `counted` as younger than the others.
+   */
+  issue(operation: T, uses: readonly CounterUse[], counted = true): T[] {
     for (const use of uses) {
-      if (use.order === undefined) continue;
+      if (use.order === undefined || !counted) continue;
       for (const claim of this.claims) {
         if (claim.use.counter === use.counter && claim.use.order === use.order) claim.younger++;
       }

@@ -1,0 +1,90 @@
+/** The user's compiler builds the kernel for its real target, and stops at LLVM IR or PTX. */
+import type { Build } from '../../compile/build';
+import { ToolError, WINDOWS } from '../../compile/process';
+import type { Staged } from '../../compile/stage';
+import { findHipCompiler, findNvcc, type Tool } from '../../compile/toolchains';
+import type { Definitions } from '../../launch/definitions';
+import { readModule } from '../../readers/read';
+import type { Builds } from '../build/backend';
+import { builtOnce, type Progress } from '../build/cached';
+import { fullTarget, SYSTEM_LIBRARIES } from '../build/native';
+import { type Compiler, probedBuilds } from '../build/probed';
+
+export interface CpuBackend extends Builds {
+  /** The program that runs an `@arg`'s host code, built on first use. */
+  hostProgram(): Promise<string>;
+}
+
+interface Toolchain extends Omit<Compiler, 'read'> {
+  /** The flags that link a program whose functions the host code can call. */
+  program: string[];
+}
+
+async function nvidia({ settings, target }: Build, { signal }: Progress): Promise<Toolchain> {
+  const tool: Tool = await findNvcc({ configured: settings.nvcc, signal });
+  const virtual = fullTarget(target.name).replace('sm_', 'compute_');
+  const flags = ['-gencode', `arch=${virtual},code=${virtual}`];
+  return {
+    tool,
+    device: [...flags, '-ptx', '-lineinfo'],
+    host: [...flags, '-cudart', 'none', '-shared', '-Xcompiler', '-fPIC'],
+    program: ['-cudart', 'none', '-Xlinker', '--export-dynamic'],
+  };
+}
+
+async function amd({ settings, target }: Build, { signal }: Progress): Promise<Toolchain> {
+  const tool = await findHipCompiler(target.name, { configured: settings.hip, signal });
+  // With no device library linked in, its functions stay calls, which the machine knows by name.
+  const flags = ['--driver-mode=g++', ...tool.flags, '-nogpulib', '-D__WAVELINT_CPU__', '-fno-crash-diagnostics'];
+  const undefinedNames = process.platform === 'darwin' ? ['-Wl,-undefined,dynamic_lookup'] : [];
+  return {
+    tool,
+    device: [
+      ...flags,
+      '-O3',
+      '--cuda-device-only',
+      '-S',
+      '-emit-llvm',
+      '-gline-tables-only',
+      '-fdebug-compilation-dir=.',
+    ],
+    host: [...flags, '--cuda-host-only', '-fuse-cuid=none', '-no-hip-rt', '-shared', '-fPIC', ...undefinedNames],
+    program: ['--driver-mode=g++', '-rdynamic'],
+  };
+}
+
+export function cpuBackend(build: Build, definitions: Definitions, job: Progress): CpuBackend {
+  const toolchain = () => (build.target.dialect === 'cuda' ? nvidia : amd)(build, job);
+
+  function read(image: Buffer, staged: Staged): ReturnType<Compiler['read']> {
+    const module = readModule(image.toString('latin1'), build.target);
+    const found = <Value>(value: Value | undefined, name: string) => {
+      if (value === undefined) throw new ToolError('failed', `The compiler left ${name} out of its output.`);
+      return value;
+    };
+    const paths = module.files().map((file) => [file, staged.originalPath(Buffer.from(file, 'latin1').toString())]);
+    return {
+      variables: {
+        contents: (name) => Buffer.from(found(module.contents(name), name)),
+        target: (name) => found(module.target(name), name),
+      },
+      options: JSON.stringify(paths),
+    };
+  }
+
+  return {
+    ...probedBuilds(build, definitions, job, async () => ({ ...(await toolchain()), read })),
+    async hostProgram() {
+      if (WINDOWS) throw new ToolError('failed', 'On Windows, an `@arg` that is C++ needs a GPU.');
+      const { tool, program } = await toolchain();
+      return builtOnce(
+        {
+          name: 'cpu-host',
+          tool,
+          steps: [[...program, '-std=c++17', 'cpu-host.cpp', ...SYSTEM_LIBRARIES, '-o', 'cpu-host']],
+        },
+        job,
+      );
+    },
+  };
+}

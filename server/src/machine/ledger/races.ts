@@ -1,0 +1,218 @@
+/** The race check. It is told of each access as it is issued, and holds it against those that the shadow remembers. */
+import { trailingZeros } from '../../ir/integers';
+import type { Hazards, Party } from '../hazards';
+import type { Span } from '../memory';
+import { Flight } from './clocks';
+import { ANY_LANE, type Entry, type Page, PAGE_BYTES, PAGE_SHIFT, type Touch } from './shadow';
+
+/** Whether an earlier access is known to be over: by all lanes, by none, or by its own lane and those that it has met. */
+const enum Order {
+  None,
+  Lane,
+  All,
+}
+
+/** So that a counter that every block adds to costs no more with each. */
+const KEPT_OF_OTHER_CLUSTERS = 2;
+
+function orderOf(earlier: Touch, later: Touch): Order {
+  const { actor } = later;
+  const { stamp } = earlier;
+  if (actor.knows(earlier.actor.cluster, stamp)) return Order.All;
+  if (earlier.actor !== actor || stamp.slot !== actor.slot) return Order.None;
+  if (stamp.time === Infinity)
+    return earlier.queue !== undefined && earlier.queue === later.queue ? Order.All : Order.None;
+  return actor.lockstep || earlier.collective || later.collective ? Order.All : Order.Lane;
+}
+
+function conflict(a: Touch, b: Touch): boolean {
+  if (!a.writes && !b.writes) return false;
+  if (a.atomic === undefined || b.atomic === undefined) return true;
+  return a.actor.cluster !== b.actor.cluster && (a.atomic !== 'device' || b.atomic !== 'device');
+}
+
+/** Whatever would race with `earlier` would race with `later` too. */
+function standsFor(later: Touch, earlier: Touch): boolean {
+  if (earlier.writes !== later.writes || earlier.atomic !== later.atomic) return false;
+  const [then, now] = [earlier.stamp, later.stamp];
+  if (earlier.actor.cluster === later.actor.cluster && then.slot === now.slot && now.time !== Infinity)
+    return then.time <= now.time;
+  return then === now || orderOf(earlier, later) !== Order.None;
+}
+
+function entry(touch: Touch, next: Entry | undefined): Entry {
+  return { touch, next, writes: touch.writes || (next !== undefined && next.writes) };
+}
+
+/** The list without what `touch` stands for. */
+function pruned(list: Entry | undefined, touch: Touch, others: number): Entry | undefined {
+  if (list === undefined) return undefined;
+  const foreign = list.touch.actor.cluster !== touch.actor.cluster;
+  if ((foreign && others === 0) || standsFor(touch, list.touch)) return pruned(list.next, touch, others);
+  const rest = pruned(list.next, touch, foreign ? others - 1 : others);
+  return rest === list.next ? list : entry(list.touch, rest);
+}
+
+function added(list: Entry | undefined, touch: Touch): Entry {
+  const head = list?.touch;
+  if (head?.stamp === touch.stamp && head.writes === touch.writes && head.atomic === touch.atomic) return list!;
+  return entry(touch, pruned(list, touch, KEPT_OF_OTHER_CLUSTERS));
+}
+
+function partyOf({ site, actor, stamp, writes, atomic, collective }: Touch, lane: number): Party {
+  const flight =
+    stamp instanceof Flight
+      ? { mechanism: stamp.mechanism, retired: stamp.isOverFor(actor), wait: stamp.wait }
+      : undefined;
+  return {
+    ...actor.thread(collective || lane === ANY_LANE ? undefined : lane),
+    site,
+    writes,
+    atomic: atomic !== undefined,
+    flight,
+  };
+}
+
+/** Says whether a piece's value is the one that is there, or the one that `lane` writes in the same instruction. */
+export type SameValue = (at: number, lane?: number) => boolean;
+
+export class Races {
+  constructor(private readonly hazards: Hazards) {}
+
+  /** A read, or an atomic of any kind. */
+  read(span: Span, touch: Touch): void {
+    const { region, bytes, count, lanes, offsets } = span;
+    const shadow = region.shadow!;
+    const { actor } = touch;
+    const byLane = !actor.lockstep;
+    const shift = trailingZeros(span.unit);
+    // Neighbouring cells mostly share their lists, so each answer is kept until the list differs.
+    let [cleared, before, after]: (Entry | undefined | null)[] = [null, null, null];
+    let [index, page, keepsReaders] = [-1, undefined as unknown as Page, false];
+    for (let at = 0; at < count; at++) {
+      const start = offsets[at]!;
+      for (let offset = start; offset < start + bytes; offset += 1 << page.shift) {
+        if (offset >> PAGE_SHIFT !== index) page = shadow.page((index = offset >> PAGE_SHIFT), shift);
+        const cell = (offset & (PAGE_BYTES - 1)) >> page.shift;
+        const written = page.written[cell];
+        if (
+          written !== cleared &&
+          (written === undefined || this.followsWrite(span, at, touch, written, page.writer[cell]!))
+        ) {
+          cleared = written;
+        }
+        const since = page.since[cell];
+        if (since !== before) {
+          if (touch.writes || since?.writes) this.followsAll(span, at, touch, since, page.readers[cell]!);
+          const head = since?.touch;
+          keepsReaders =
+            head?.actor === actor && head.stamp.time > actor.lastMeeting && !actor.knows(actor.cluster, head.stamp);
+          before = since;
+          after = added(since, touch);
+        }
+        page.since[cell] = after!;
+        if (byLane) page.readers[cell] = (keepsReaders ? page.readers[cell]! : 0) | (1 << lanes[at]!);
+      }
+    }
+  }
+
+  write(span: Span, touch: Touch, same?: SameValue): void {
+    const { region, bytes, count, lanes, offsets } = span;
+    const shadow = region.shadow!;
+    const shift = trailingZeros(span.unit);
+    const own = entry(touch, undefined);
+    let [clearedWrite, clearedSince]: (Entry | undefined)[] = [];
+    let [index, page] = [-1, undefined as unknown as Page];
+    for (let at = 0; at < count; at++) {
+      const [start, lane] = [offsets[at]!, lanes[at]!];
+      for (let offset = start; offset < start + bytes; offset += 1 << page.shift) {
+        if (offset >> PAGE_SHIFT !== index) page = shadow.page((index = offset >> PAGE_SHIFT), shift);
+        const cell = (offset & (PAGE_BYTES - 1)) >> page.shift;
+        const written = page.written[cell];
+        if (written !== undefined && written !== clearedWrite) {
+          const writer = page.writer[cell]!;
+          const rival = this.rivalWrite(written, touch, writer, lane);
+          // Threads that write one value leave that value, and a later read needs only one of them.
+          if (rival && same?.(at, rival === touch && writer !== ANY_LANE ? writer : undefined)) {
+            page.written[cell] = added(written, touch);
+            page.writer[cell] = ANY_LANE;
+            continue;
+          }
+          if (rival) this.report('race', span, at, rival, writer, touch);
+          else if (!written.next && written.touch !== touch && orderOf(written.touch, touch) === Order.All)
+            clearedWrite = written;
+        }
+        const since = page.since[cell];
+        if (
+          since !== undefined &&
+          since !== clearedSince &&
+          this.followsAll(span, at, touch, since, page.readers[cell]!)
+        ) {
+          clearedSince = since;
+        }
+        page.written[cell] = own;
+        page.writer[cell] = lane;
+        page.since[cell] = undefined;
+      }
+    }
+  }
+
+  private rivalWrite(written: Entry, touch: Touch, writer: number, lane: number): Touch | undefined {
+    for (let one: Entry | undefined = written; one; one = one.next) {
+      const earlier = one.touch;
+      const order = earlier === touch ? Order.None : orderOf(earlier, touch);
+      if (order === Order.All || (earlier === touch && (touch.collective || writer === ANY_LANE))) continue;
+      if (order === Order.None || (writer !== ANY_LANE && !touch.actor.haveMet(lane, writer, earlier.stamp.time)))
+        return earlier;
+    }
+    return undefined;
+  }
+
+  /** Returns whether the answer holds for every lane. */
+  private followsWrite(span: Span, at: number, touch: Touch, written: Entry, writer: number): boolean {
+    for (let one: Entry | undefined = written; one; one = one.next) {
+      const earlier = one.touch;
+      const order = orderOf(earlier, touch);
+      if (
+        order === Order.Lane &&
+        (writer === ANY_LANE || touch.actor.haveMet(span.lanes[at]!, writer, earlier.stamp.time))
+      )
+        return false;
+      if (order !== Order.All) continue;
+      const crosses = touch.proxied && !earlier.proxied && span.region.memory === 'shared';
+      if (crosses && !touch.actor.knows(earlier.actor.cluster, earlier.stamp, 1))
+        this.report('proxy', span, at, earlier, writer, touch);
+      return true;
+    }
+    this.report('race', span, at, written.touch, writer, touch);
+    return true;
+  }
+
+  /** Returns whether the answer holds for every lane. */
+  private followsAll(span: Span, at: number, touch: Touch, since: Entry | undefined, readers: number): boolean {
+    let forAll = true;
+    for (let one = since; one; one = one.next) {
+      const earlier = one.touch;
+      const order = conflict(earlier, touch) ? orderOf(earlier, touch) : Order.All;
+      if (order === Order.None) this.report('race', span, at, earlier, ANY_LANE, touch);
+      if (order !== Order.Lane || one !== since) continue;
+      forAll = false;
+      for (let rest = readers; rest !== 0; rest &= rest - 1) {
+        const reader = trailingZeros(rest);
+        if (!touch.actor.haveMet(span.lanes[at]!, reader, earlier.stamp.time))
+          this.report('race', span, at, earlier, reader, touch);
+      }
+    }
+    return forAll;
+  }
+
+  private report(kind: 'race' | 'proxy', span: Span, at: number, earlier: Touch, lane: number, later: Touch): void {
+    this.hazards.add(kind, later.site, earlier.site, () => ({
+      kind,
+      site: later.site,
+      earlier: partyOf(earlier, lane),
+      later: partyOf(later, span.lanes[at]!),
+      where: span.region.wherePiece(span, at),
+    }));
+  }
+}

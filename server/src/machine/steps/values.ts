@@ -1,0 +1,89 @@
+/** Steps that only compute. */
+import { RANK_SHIFT } from '../../ir/addresses';
+import type { Special, Triple, WaveView } from '../../ir/ir';
+import { volume } from '../grid';
+import { type Maker, startsOf } from '../step';
+import type { Wave } from '../wave';
+
+export const laneStep: Maker<'lane'> = ({ operation, inputs, outputs }, size) =>
+  operation.function.bind(startsOf([...outputs, ...inputs], size));
+
+class View implements WaveView {
+  wave!: Wave;
+
+  constructor(
+    readonly size: number,
+    private readonly starts: number[],
+  ) {}
+
+  read(input: number, lane: number): number {
+    return this.wave.words[this.starts[input]! + lane]!;
+  }
+
+  isActive(lane: number): boolean {
+    return this.wave.isActive(lane);
+  }
+}
+
+export const waveStep: Maker<'wave'> = ({ operation: { function: across }, inputs, outputs }, size) => {
+  const view = new View(size, startsOf(inputs, size));
+  // An output may be an input too.
+  const results = new Int32Array(outputs.length * size);
+  return (wave) => {
+    const { lanes, count, words } = (view.wave = wave);
+    for (let output = 0; output < outputs.length; output++) {
+      if (across.uniform) results.fill(across.apply(view, lanes[0]!, output), output * size, (output + 1) * size);
+      else for (let at = 0; at < count; at++) results[output * size + at] = across.apply(view, lanes[at]!, output);
+    }
+    for (let output = 0; output < outputs.length; output++) {
+      const start = outputs[output]! * size;
+      for (let at = 0; at < count; at++) words[start + lanes[at]!] = results[output * size + at]!;
+    }
+  };
+};
+
+const TRIPLES: Record<string, (wave: Wave) => Triple> = {
+  block: ({ block }) => block.position,
+  blockSize: ({ grid }) => grid.launch.block,
+  gridSize: ({ grid }) => grid.launch.grid,
+  cluster: ({ block }) => block.cluster.position,
+  clusters: ({ grid }) => grid.clusters,
+  clusterSize: ({ grid }) => grid.launch.cluster,
+  blockInCluster: ({
+    block: {
+      position: [x, y, z],
+    },
+    grid: {
+      launch: { cluster },
+    },
+  }) => [x % cluster[0], y % cluster[1], z % cluster[2]],
+};
+
+const SCALARS: Partial<Record<Special, (wave: Wave) => number>> = {
+  wave: ({ index }) => index,
+  rank: ({ block }) => block.rank,
+  ranks: ({ grid }) => volume(grid.launch.cluster),
+  /** It only has to go forward, so that a kernel which waits for some time gets there. */
+  clock: ({ grid }) => grid.work / 32,
+  frame: ({ frames }) => (frames.length - 1) << RANK_SHIFT,
+  dynamicShared: ({ grid }) => grid.kernel.dynamicShared,
+  dynamicSharedBytes: ({ grid }) => grid.launch.sharedBytes,
+};
+
+export const specialStep: Maker<'special'> = ({ operation: { name }, outputs }, size) => {
+  const [what = '', digit] = name.split('.');
+  const [axis, output] = [Number(digit), outputs[0]!];
+  if (what !== 'thread' && what !== 'lane') {
+    const value = SCALARS[name] ?? ((wave: Wave) => TRIPLES[what]!(wave)[axis]!);
+    return (wave) => wave.broadcast(output, value(wave));
+  }
+  return (wave) => {
+    const { block } = wave.grid.launch;
+    const [stride, length] =
+      what === 'lane' ? [1, size] : [axis === 0 ? 1 : axis === 1 ? block[0] : block[0] * block[1], block[axis]!];
+    for (let at = 0; at < wave.count; at++) {
+      const lane = wave.lanes[at]!;
+      wave.write(output, lane, Math.floor((wave.index * size + lane) / stride) % length);
+    }
+  };
+};
