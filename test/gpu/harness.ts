@@ -13,7 +13,10 @@ const ABSENT = /was not found|No HIP compiler|No NVIDIA driver|No GPU was found|
 export function findGpu(dialect: Dialect): { device?: Device; skip: string | false } {
   const args = [CLI, 'run', join(ROOT, 'kernels', dialect, `saxpy.${EXTENSIONS[dialect]}`), '--format', 'json'];
   try {
-    const output = execFileSync(process.execPath, [...args, '--max-time', '0.01'], { encoding: 'utf8', stdio: 'pipe' });
+    const output = execFileSync(process.execPath, [...args, '--device', '0', '--max-time', '0.01'], {
+      encoding: 'utf8',
+      stdio: 'pipe',
+    });
     return { device: JSON.parse(output).runs[0].device, skip: false };
   } catch (error) {
     const { stderr } = error as SpawnSyncReturns<string>;

@@ -10,7 +10,9 @@ enum hipDeviceAttribute_t {
   hipDeviceAttributeMultiprocessorCount,
   hipDeviceAttributeWarpSize
 };
-enum { hipStreamDefault, hipStreamNonBlocking, hipEventDisableTiming };
+#define hipStreamDefault 0x00
+#define hipStreamNonBlocking 0x01
+#define hipEventDisableTiming 0x2
 typedef struct ihipStream_t* hipStream_t;
 typedef struct ihipEvent_t* hipEvent_t;
 

@@ -9,7 +9,7 @@ import type { Build } from './build';
 import { compileCuda } from './cuda';
 import type { Diagnostic } from './diagnostics';
 import { compileHip } from './hip';
-import { BINDING_HEADER, needsBindings, withoutHostCode } from './host-code';
+import { BINDING_HEADER, needsBindings, NOT_FOUND, withoutHostCode } from './host-code';
 import { withInstances } from './instances';
 import { compileMetal } from './metal';
 import { Placer } from './placement';
@@ -29,7 +29,7 @@ const CUT =
   "The Python bindings' headers were not found, so the host code that uses them was left out. To compile it too, add them to includePaths.";
 
 function lacksBindings({ message }: Diagnostic): boolean {
-  return BINDING_HEADER.test(message) && /not found|No such file|annot open/.test(message);
+  return BINDING_HEADER.test(message) && NOT_FOUND.test(message);
 }
 
 /** What fails for want of the headers that were cut is not the user's mistake. */

@@ -31,19 +31,23 @@ function isGap({ message, at, notes }: Diagnostic, { staged, build }: Pick<Job, 
   return GAPS.some((gap) => gap.test(message)) || ROCM_FOLDER.test(foreignPath(at)) || notes.some(onlyOnHost);
 }
 
-/** Leaves out the gaps, and what follows from them on their lines. Throws when the first error is one. */
-export function withoutGaps(diagnostics: Diagnostic[], job: Pick<Job, 'staged' | 'build'>): Diagnostic[] {
-  const gaps = diagnostics.filter((one) => isError(one) && isGap(one, job));
-  const [first] = gaps;
-  if (!first?.at || first !== diagnostics.find(isError)) {
-    return diagnostics.filter(
-      ({ at }) => !at || !gaps.some((gap) => gap.at?.file === at.file && gap.at.line === at.line),
-    );
-  }
+/** What to tell the user, if the first error is a gap. */
+export function gapIn(diagnostics: Diagnostic[], job: Pick<Job, 'staged' | 'build'>): string | undefined {
+  const first = diagnostics.find(isError);
+  if (!first?.at || !isGap(first, job)) return undefined;
   const place = `${basename(job.staged.originalPath(first.at.file))}:${first.at.line}`;
-  throw new ToolError(
-    'missing',
+  return (
     `${place}: ${first.message.replace(/(?<!\?)$/, '.')} Unless that is a slip, it needs ROCm's own headers, and no usable ` +
-      "ROCm was found; Wavelint's HIP header covers only the common device functions and host calls.",
+    "ROCm was found; Wavelint's HIP header covers only the common device functions and host calls."
+  );
+}
+
+/** Leaves out the gaps, and what follows from them on their lines. Throws when the first error is one. */
+export function withoutGaps(diagnostics: Diagnostic[], job: Job): Diagnostic[] {
+  const message = gapIn(diagnostics, job);
+  if (message) throw new ToolError('missing', message);
+  const gaps = diagnostics.filter((one) => isError(one) && isGap(one, job));
+  return diagnostics.filter(
+    ({ at }) => !at || !gaps.some((gap) => gap.at?.file === at.file && gap.at.line === at.line),
   );
 }

@@ -88,13 +88,26 @@ function giving(name: string, takes: string, format: FloatFormat, exact: Reals, 
   return laneFunction(key, takes, 'i', (a, b, c) => encode(apply(a, b, c)));
 }
 
+/** A sum that lies half way between two narrow floats may be there only because it was rounded to a double. */
+function fusedNarrow(a: number, b: number, c: number): number {
+  const sum = a * b + c;
+  return (wordsOf(sum)[0]! & 0x0fff_ffff) === 0 ? nudged(sum, sumError(a * b, c)) : sum;
+}
+
+function exactly(name: MathsName, format: FloatFormat, rounding: Rounding): Reals {
+  const wide = name === 'fma' && format === 'f64';
+  const plain: Reals = wide ? fusedDoubles : MATHS[name];
+  const error = wide ? fusedError : ERRORS[name];
+  if (rounding === 'nearest' || !error) return name === 'fma' && !wide ? fusedNarrow : plain;
+  const rounded: Reals = (a, b, c) => toRound(plain(a, b, c), error(a, b, c), format, rounding);
+  if (rounding !== 'down' || (name !== 'add' && name !== 'sub' && name !== 'fma')) return rounded;
+  // Rounding down, terms that cancel give the negative zero.
+  return (a, b, c) => rounded(a, b, c) || -plain(-a, name === 'fma' ? b : -b, -c);
+}
+
 export function floatFunction(name: MathsName, format: FloatFormat, options: FloatOptions = {}): LaneFunction {
-  const { rounding = 'nearest' } = options;
-  const fused = name === 'fma' && format === 'f64';
-  const plain: Reals = fused ? fusedDoubles : MATHS[name];
-  const error = rounding === 'nearest' ? undefined : fused ? fusedError : ERRORS[name];
-  const exact: Reals = error ? (a, b, c) => toRound(plain(a, b, c), error(a, b, c), format, rounding) : plain;
-  return giving(name, kindOf(format).repeat(plain.length), format, exact, options);
+  const takes = kindOf(format).repeat(MATHS[name].length);
+  return giving(name, takes, format, exactly(name, format, options.rounding ?? 'nearest'), options);
 }
 
 export function float(

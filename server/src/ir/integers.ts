@@ -7,8 +7,9 @@ import { laneFunction, type LaneFunction, pair, pairOf, type Scalars, signedOf, 
 const WORD = 2 ** 32;
 
 function highProduct(a: number, b: number): number {
-  const carried = (a >>> 16) * (b >>> 0) + Math.floor(((a & 0xffff) * (b >>> 0)) / 0x10000);
-  return Math.floor(carried / 0x10000);
+  const middle = Math.imul(a >>> 16, b & 0xffff) + (Math.imul(a & 0xffff, b & 0xffff) >>> 16);
+  const other = Math.imul(a & 0xffff, b >>> 16) + (middle & 0xffff);
+  return (Math.imul(a >>> 16, b >>> 16) + (middle >>> 16) + (other >>> 16)) | 0;
 }
 
 const isBelow = (a: number, ah: number, b: number, bh: number) => (ah === bh ? a >>> 0 < b >>> 0 : ah >>> 0 < bh >>> 0);

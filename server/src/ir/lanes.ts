@@ -24,8 +24,8 @@ const result = { high: 0 };
 
 /** The result of a `w` function. */
 export function pair(low: number, high: number): number {
-  result.high = high;
-  return low;
+  result.high = high | 0;
+  return low | 0;
 }
 
 export function pairOf(value: bigint): number {

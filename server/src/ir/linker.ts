@@ -2,9 +2,19 @@
 import { alignUp, APERTURES, ORIGIN } from './addresses';
 import type { Global, Kernel, Routine, Variable } from './ir';
 
-/** Bytes left free after a shared variable, so that an index past it meets no other. */
-const SHARED_GAP = 256;
-const MOST_GAPS = 32;
+/** How shared memory is laid out. */
+export interface SharedLayout {
+  /** The first address that is the kernel's. */
+  start: number;
+  /**
+   * Bytes left free after a variable, so that an index past it meets no other. Swizzles work on addresses, so it is a
+   * multiple of their period.
+   */
+  gap: number;
+}
+
+/** So that NVIDIA's largest blocks stay within the 256 KB that a descriptor can name. */
+const MOST_GAPS = 24;
 
 /** The name that the source gave to a variable, out of its mangled symbol. */
 export function sourceName(symbol: string): string {
@@ -28,10 +38,12 @@ export class Linker {
   private readonly globals = new Map<string, Global & { high: number }>();
   private readonly shared = new Map<string, Variable>();
   private readonly parameters: Variable[] = [];
+  private sharedEnd: number;
   private dynamicAlign = 16;
 
-  /** `sharedEnd` starts as the first address of shared memory that is the kernel's. */
-  constructor(private sharedEnd: number) {}
+  constructor(private readonly layout: SharedLayout) {
+    this.sharedEnd = layout.start;
+  }
 
   /** The two words of its address. The first routine is the kernel. */
   routine(symbol: string, read: () => Routine): [number, number] {
@@ -56,7 +68,7 @@ export class Linker {
     if (!this.shared.has(symbol)) {
       const offset = alignUp(this.sharedEnd, align);
       this.shared.set(symbol, { name: sourceName(symbol), offset, bytes });
-      this.sharedEnd = offset + bytes + (this.shared.size <= MOST_GAPS ? SHARED_GAP : 0);
+      this.sharedEnd = offset + bytes + (this.shared.size <= MOST_GAPS ? this.layout.gap : 0);
     }
     return this.shared.get(symbol)!.offset;
   }

@@ -14,6 +14,29 @@ const LEAST_DEPTH = { told: 256, untold: 512 };
 const USUAL_STAGES = 4;
 const MOST_TRIES = 256;
 
+/** How few tiles may be left along an axis, and how few of what is not cut into tiles, such as heads. */
+interface Fewest {
+  tiles: number;
+  items: number;
+  /** Numbers of heads stay as they are. */
+  keepsHeads: boolean;
+}
+
+/** Kernels often take their number of heads for granted, or that their blocks fill a card's eight dies evenly. */
+const RUNGS: Fewest[] = [
+  { tiles: 2, items: 2, keepsHeads: false },
+  { tiles: 2, items: 2, keepsHeads: true },
+  { tiles: 8, items: 8, keepsHeads: true },
+];
+
+export interface Smaller {
+  name: string;
+  from: number;
+  to: number;
+  /** A `@require` speaks of it. */
+  told: boolean;
+}
+
 type Values = ReadonlyMap<string, number>;
 
 /** What a comment says at one point of its sweep. Whatever needs a compiler is undefined. */
@@ -71,14 +94,14 @@ function readingsOf(given: LaunchComment, values: Values, read: ConstantReader):
 }
 
 /** What held still holds, what divided still divides, and what made several tiles or blocks still does. */
-function keeps(before: Reading, after: Reading | undefined): boolean {
+function keeps(before: Reading, after: Reading | undefined, tiles: number): boolean {
   if (!before.supported) return true;
   return (
     after?.supported === true &&
     after.counts.every((count) => count === undefined || count >= 1) &&
     before.divisions.every(({ quotient = 0, exact }, at) => {
       const now = after.divisions[at]!;
-      return now.exact === exact && (now.quotient ?? 0) >= Math.min(quotient, 2);
+      return now.exact === exact && (now.quotient ?? 0) >= Math.min(quotient, tiles);
     })
   );
 }
@@ -91,6 +114,7 @@ class Shrinking {
   constructor(
     private readonly comment: LaunchComment,
     private readonly read: ConstantReader,
+    private readonly fewest: Fewest,
   ) {
     this.now = this.original = readingsOf(comment, this.values, read);
   }
@@ -119,12 +143,16 @@ class Shrinking {
     const shapes = this.comment.buffers.map(({ shape }) => shape.map(({ text }) => text));
     const divides = (a: string, b: string, at: Reading[]) =>
       this.valueOf(a, at) > this.valueOf(b, at) && this.valueOf(a, at) % this.valueOf(b, at) === 0;
+    const stays = (a: string, b: string) =>
+      divides(a, b, readings) &&
+      (!this.fewest.keepsHeads ||
+        [a, b].every((name) => this.valueOf(name, readings) === this.valueOf(name, this.original)));
     return shapes.every((one) =>
       shapes.every(
         (other) =>
           one.length !== other.length ||
           one.length < 3 ||
-          one.every((a, axis) => !divides(a, other[axis]!, this.original) || divides(a, other[axis]!, readings)),
+          one.every((a, axis) => !divides(a, other[axis]!, this.original) || stays(a, other[axis]!)),
       ),
     );
   }
@@ -139,14 +167,21 @@ class Shrinking {
     const step = ofGrid && value <= USUAL_TILE ? 1 : told ? USUAL_TILE / 4 : USUAL_TILE;
     const inGrid = mentions([...(this.comment.geometry?.grid ?? []), ...(this.comment.geometry?.threads ?? [])], name);
     const unknown = inGrid && this.now.some(({ blocks }) => blocks === undefined);
-    const least = Math.max(value / 2, ofGrid ? (unknown ? 2 * USUAL_TILE : 2) : this.leastDepth(name));
+    const least = Math.max(
+      value / 2,
+      ofGrid ? (unknown ? this.fewest.tiles * USUAL_TILE : this.fewest.items) : this.leastDepth(name),
+    );
     const first = value - step * Math.floor((value - least) / step);
     for (let next = first; next < value && next < first + MOST_TRIES * step; next += step) {
       const values = new Map(this.values).set(name, next);
       const readings = readingsOf(this.comment, values, this.read);
       const fewer = unknown || readings.every(({ blocks }, at) => blocks! < this.now[at]!.blocks!);
       if (ofGrid && !fewer) return false;
-      if (!this.original.every((before, at) => keeps(before, readings[at])) || !this.keepsRatios(readings)) continue;
+      if (
+        !this.original.every((before, at) => keeps(before, readings[at], this.fewest.tiles)) ||
+        !this.keepsRatios(readings)
+      )
+        continue;
       [this.values, this.now] = [values, readings];
       return true;
     }
@@ -155,13 +190,10 @@ class Shrinking {
 }
 
 /** Sizes that were set from outside the comment, or are swept, stay. So do all, if a file holds a buffer. */
-export function smallerSizes(
-  comment: LaunchComment,
-  read: ConstantReader,
-): { name: string; from: number; to: number }[] {
+function smallerSizes(comment: LaunchComment, read: ConstantReader, fewest: Fewest): Smaller[] {
   const { buffers, check, geometry } = comment;
   if (check?.reference.kind === 'files' || buffers.some(({ fill }) => fill?.kind === 'file')) return [];
-  const search = new Shrinking(comment, read);
+  const search = new Shrinking(comment, read, fewest);
   const perBlock = geometryExpressions(geometry && { ...geometry, grid: [], threads: [] });
   const shaping = [...buffers.flatMap(({ shape }) => shape), ...comment.sizes.flatMap(({ values }) => values)];
   const free = comment.sizes
@@ -181,7 +213,23 @@ export function smallerSizes(
     const largest = free.toSorted((a, b) => search.valueOf(b) - search.valueOf(a));
     if (![true, false].some((ofGrid) => largest.some((name) => search.halve(name, ofGrid)))) break;
   }
-  return free.flatMap((name) =>
-    search.values.has(name) ? [{ name, from: search.valueOf(name, search.original), to: search.valueOf(name) }] : [],
-  );
+  const tests = comment.requirements.map(({ test }) => test);
+  return free
+    .filter((name) => search.values.has(name))
+    .map((name) => ({
+      name,
+      from: search.valueOf(name, search.original),
+      to: search.valueOf(name),
+      told: mentions(tests, name),
+    }));
+}
+
+/** The smallest sizes, then larger ones that ask less of what the kernel may assume and the comment does not say. */
+export function* sizeLadder(comment: LaunchComment, read: ConstantReader): Generator<Smaller[]> {
+  const seen = new Set<string>();
+  for (const fewest of RUNGS) {
+    const sizes = smallerSizes(comment, read, fewest);
+    if (!seen.has(JSON.stringify(sizes))) yield sizes;
+    seen.add(JSON.stringify(sizes));
+  }
 }

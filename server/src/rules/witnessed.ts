@@ -77,14 +77,15 @@ const race: Wording<'race'> = ({ earlier, later, where }, scene) => {
   const [first, second] = [who(earlier, scene, apart), who(later, scene)];
   const acting = `${capital(second)} ${later.flight && later.writes && nounOf(later) === 'copy' ? 'starts a copy into' : verb(later)} ${part}`;
   const { flight } = earlier;
-  if (flight && !(apart && where.memory === 'device')) {
+  const plain = flight?.mechanism === 'plain' && (flight.retired || flight.wait === undefined);
+  if (flight && !plain && !(apart && where.memory === 'device')) {
     const rule =
       flight.mechanism === 'plain' || (flight.retired && !earlier.writes)
         ? undefined
         : later.writes
           ? 'overwrite-in-use'
           : 'read-before-wait';
-    const operation = `the ${nounOf(earlier)} of ${first} that ${verb(earlier)} there`.replace('of the', 'by the');
+    const operation = `the ${nounOf(earlier)} ${earlier.writes ? 'to' : 'from'} there by ${first}`;
     const message = flight.retired
       ? `${acting}, and nothing orders that after ${operation}. It takes a wait, and then a barrier.`
       : `${acting} while ${operation} is in flight. ${shortfall(flight)}`;
@@ -99,7 +100,9 @@ const race: Wording<'race'> = ({ earlier, later, where }, scene) => {
     ? 'Blocks are ordered only by a release and an acquire.'
     : scene.dialect === 'cuda' && wave(earlier) === wave(later)
       ? 'Lanes of a warp need `__syncwarp()`.'
-      : 'Put a barrier between them.';
+      : plain && !flight.retired
+        ? 'Put `__syncthreads()` between them, or a wait and a bare barrier.'
+        : 'Put a barrier between them.';
   const message =
     earlier.site === later.site && earlier.writes && later.writes
       ? `${capital(second)} and ${first} write different values to ${part}, with nothing to order them.`

@@ -4,7 +4,7 @@ import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { diagnosticsOf, runTool } from '../../compile/backend';
 import type { Build } from '../../compile/build';
-import { withoutGaps } from '../../compile/hip-gaps';
+import { gapIn } from '../../compile/hip-gaps';
 import { WINDOWS } from '../../compile/process';
 import { withScratch } from '../../compile/scratch';
 import { stage, type Staged } from '../../compile/stage';
@@ -72,11 +72,9 @@ export function probedBuilds(
         const output = await runTool({ build, folder, signal: job.signal }, tool.path, args);
         if (output.code === 0) return read(readFileSync(join(folder, 'product')), staged);
         const all = diagnosticsOf(cuda ? 'nvcc' : 'The HIP compiler', output);
-        throw new CompileError(
-          tool.headers === 'bundled' ? withoutGaps(all, { staged, build }) : all,
-          (printed) => staged.originalPath(printed),
-          (path) => texts.has(path),
-        );
+        const error = new CompileError(all, staged.originalPath, (path) => texts.has(path));
+        error.message = (tool.headers === 'bundled' && gapIn(all, { staged, build })) || error.message;
+        throw error;
       };
       const product = products.get(key) ?? inTurn(() => withScratch(work));
       products.set(key, product);

@@ -32,13 +32,21 @@ function isBlankedOut(text: string, line: number): boolean {
 
 /** The kernel's own fault, as opposed to the compiler's or the GPU's. In a sweep it skips just one point. */
 export class CompileError extends ToolError {
+  /** Each on a line of the project, if it has one. */
+  readonly errors: { path: string; line: number; message: string }[];
+
   constructor(diagnostics: Diagnostic[], originalPath: (printed: string) => string, isOwn: (path: string) => boolean) {
-    const errors = diagnostics.filter(({ severity }) => severity === 'error');
-    const lines = errors.slice(0, SHOWN_ERRORS).map(({ at, notes, message }) => {
-      const place = [at, ...notes.map((note) => note.at)].find((one) => one && isOwn(originalPath(one.file))) ?? at;
-      return place ? `${originalPath(place.file)}:${place.line}: ${message}` : message;
-    });
+    const errors = diagnostics
+      .filter(({ severity }) => severity === 'error')
+      .map(({ at, notes, message }) => {
+        const place = [at, ...notes.map((note) => note.at)].find((one) => one && isOwn(originalPath(one.file))) ?? at;
+        return { path: place ? originalPath(place.file) : '', line: place?.line ?? 0, message };
+      });
+    const lines = errors
+      .slice(0, SHOWN_ERRORS)
+      .map(({ path, line, message }) => (path ? `${path}:${line}: ${message}` : message));
     const more = errors.length > SHOWN_ERRORS ? [`and ${errors.length - SHOWN_ERRORS} more`] : [];
     super('failed', ['The kernel does not compile.', ...new Set(lines), ...more].join('\n'));
+    this.errors = errors;
   }
 }

@@ -37,10 +37,12 @@ interface Doubt {
   excusable: boolean;
 }
 
+const MAY_READ = ' If the kernel reads this buffer, mark it `inout`.';
+
 function problemsOf({ plan, want, tally, differing, laterWrong }: Observed): string[] {
   const of = (part: number) => `${count(part)} of ${count(product(plan.shape))} elements of \`${plan.name}\``;
   const off = tally.wrong - tally.unwritten - tally.nans;
-  const reads = plan.role === 'out' && tally.nans > 0 ? ' If the kernel reads this buffer, mark it `inout`.' : '';
+  const reads = plan.role === 'out' && tally.nans > 0 ? MAY_READ : '';
   return [
     tally.unwritten > 0 && `${of(tally.unwritten)} were never written.`,
     tally.nans > 0 && `${of(tally.nans)} are NaN.${reads}`,
@@ -128,9 +130,14 @@ export function verdictOn(outputs: Observed[], stray: string[], standard: Standa
 export function withWitnesses(check: Check, runs: readonly Witnessed[]): Check {
   const findings = distinctFaults(runs.flatMap((run) => run.findings ?? []));
   const errors = findings.filter(({ severity }) => severity === 'error');
-  const faults = errors.map(({ path, line, rule }) => `${basename(path)}:${line} is at fault (${rule}).`);
+  const more = errors.length > 1 ? `, and ${count(errors.length - 1)} more` : '';
+  const faults = errors
+    .slice(0, 1)
+    .map(({ path, line, rule }) => `The run found \`${rule}\` at ${basename(path)}:${line}${more}.`);
   const stopped = runs.some(({ halted }) => halted) ? ['It did not run to its end.'] : [];
-  const problems = [...new Set([...faults, ...stopped, ...check.problems])];
-  const warnings = [...(runs[0]?.sample ? [runs[0].sample] : []), ...check.warnings];
-  return { ...check, verdict: problems.length > 0 ? 'failed' : check.verdict, problems, warnings, findings };
+  // The CPU knows whether an output was read.
+  const problems = [...faults, ...stopped, ...check.problems.map((problem) => problem.replace(MAY_READ, ''))];
+  const sample = runs[0]?.sample;
+  const verdict = problems.length > 0 ? 'failed' : sample?.covers === false ? 'unchecked' : check.verdict;
+  return { ...check, verdict, problems, warnings: [...(sample ? [sample.text] : []), ...check.warnings], findings };
 }

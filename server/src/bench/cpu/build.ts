@@ -1,5 +1,7 @@
 /** The user's compiler builds the kernel for its real target, and stops at LLVM IR or PTX. */
-import type { Build } from '../../compile/build';
+import { basename } from 'node:path';
+import { type Build, fingerprintOf } from '../../compile/build';
+import { withoutFailures } from '../../compile/host-code';
 import { ToolError, WINDOWS } from '../../compile/process';
 import type { Staged } from '../../compile/stage';
 import { findHipCompiler, findNvcc, type Tool } from '../../compile/toolchains';
@@ -9,10 +11,13 @@ import type { Builds } from '../build/backend';
 import { builtOnce, type Progress } from '../build/cached';
 import { fullTarget, SYSTEM_LIBRARIES } from '../build/native';
 import { type Compiler, probedBuilds } from '../build/probed';
+import { CompileError } from '../build/variant';
 
 export interface CpuBackend extends Builds {
   /** The program that runs an `@arg`'s host code, built on first use. */
   hostProgram(): Promise<string>;
+  /** What had to be left out, if anything. */
+  readonly notes: Set<string>;
 }
 
 interface Toolchain extends Omit<Compiler, 'read'> {
@@ -35,7 +40,14 @@ async function nvidia({ settings, target }: Build, { signal }: Progress): Promis
 async function amd({ settings, target }: Build, { signal }: Progress): Promise<Toolchain> {
   const tool = await findHipCompiler(target.name, { configured: settings.hip, signal });
   // With no device library linked in, its functions stay calls, which the machine knows by name.
-  const flags = ['--driver-mode=g++', ...tool.flags, '-nogpulib', '-D__WAVELINT_CPU__', '-fno-crash-diagnostics'];
+  const flags = [
+    '--driver-mode=g++',
+    ...tool.flags,
+    '-nogpulib',
+    '-D__WAVELINT_CPU__',
+    '-fno-crash-diagnostics',
+    '-ferror-limit=0',
+  ];
   const undefinedNames = process.platform === 'darwin' ? ['-Wl,-undefined,dynamic_lookup'] : [];
   return {
     tool,
@@ -52,6 +64,8 @@ async function amd({ settings, target }: Build, { signal }: Progress): Promise<T
     program: ['--driver-mode=g++', '-rdynamic'],
   };
 }
+
+const MOST_CUTS = 6;
 
 export function cpuBackend(build: Build, definitions: Definitions, job: Progress): CpuBackend {
   const toolchain = () => (build.target.dialect === 'cuda' ? nvidia : amd)(build, job);
@@ -72,8 +86,38 @@ export function cpuBackend(build: Build, definitions: Definitions, job: Progress
     };
   }
 
+  const notes = new Set<string>();
+  const known = new Map<string, Builds>();
+  const buildsOf = (sources: Build) => {
+    const key = fingerprintOf(sources);
+    if (!known.has(key))
+      known.set(
+        key,
+        probedBuilds(sources, definitions, job, async () => ({ ...(await toolchain()), read })),
+      );
+    return known.get(key)!;
+  };
+
   return {
-    ...probedBuilds(build, definitions, job, async () => ({ ...(await toolchain()), read })),
+    notes,
+    // A machine with no GPU often lacks the libraries that the file's host code calls, and the kernel needs none of them.
+    async build(orders, device) {
+      let first: CompileError | undefined;
+      for (let [sources, cuts]: [Build | undefined, number] = [build, 0]; sources && cuts <= MOST_CUTS; cuts++) {
+        try {
+          const built = await buildsOf(sources).build(orders, device);
+          const { path, line, message } = first?.errors[0] ?? {};
+          if (path)
+            notes.add(`Host code that does not compile here was left out. ${basename(path)}:${line}: ${message}`);
+          return built;
+        } catch (error) {
+          if (!(error instanceof CompileError)) throw error;
+          first ??= error;
+          sources = withoutFailures(definitions.unit, sources, error.errors);
+        }
+      }
+      throw first;
+    },
     async hostProgram() {
       if (WINDOWS) throw new ToolError('failed', 'On Windows, an `@arg` that is C++ needs a GPU.');
       const { tool, program } = await toolchain();

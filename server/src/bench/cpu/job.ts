@@ -2,10 +2,9 @@
 import { Placer } from '../../compile/placement';
 import { ToolError } from '../../compile/process';
 import type { Definitions } from '../../launch/definitions';
-import { smallerSizes } from '../../launch/smaller';
+import { sizeLadder, type Smaller } from '../../launch/smaller';
 import type { Device, RunChoices } from '../../protocol/run';
 import { applyRuleSettings } from '../../rules/findings';
-import { kernelTrap } from '../../rules/catalogue/kernel-trap';
 import type { Progress } from '../build/cached';
 import { type Cast, compileAll, type Wanted, wantedOf } from '../candidates';
 import { kernelBuild, type KernelFile, type Measured, runAll, runnable, sessionOn, stoppable } from '../job';
@@ -14,27 +13,30 @@ import { cpuBackend } from './build';
 import { CpuRunner } from './runner';
 
 const NO_TIME = 'A run on the CPU gives no time, so it can neither be pinned nor held to a baseline.';
+const REMEDY = '`--set` keeps a size, and `@require` says which the kernel supports.';
 
-/** `recast` gives the kernels with these sizes set. `noGpu` is why the CPU is used, if nobody asked for it. */
-export async function runOnCpu(
+/** What a size that the kernel was not written for can cause. Any other finding is a fault at every size. */
+const OF_SIZES = new Set(['out-of-bounds', 'misaligned-access', 'device-memory-race', 'unwritten-read', 'kernel-trap']);
+
+const spelled = (sizes: Smaller[], which: 'from' | 'to') => sizes.map((size) => `${size.name}=${size[which]}`);
+const checksOf = ({ results }: Measured) => results.map(({ check }) => check);
+const fails = (measured: Measured) => checksOf(measured).some(({ verdict }) => verdict === 'failed');
+const errorsOf = (measured: Measured) =>
+  checksOf(measured)
+    .flatMap(({ findings = [] }) => findings)
+    .filter(({ severity }) => severity === 'error');
+
+async function runAt(
   analysis: KernelFile,
-  recast: (set: string[]) => Cast,
+  cast: Cast,
   definitions: Definitions,
   choices: RunChoices,
   job: Progress,
-  noGpu: string | undefined,
+  frugal: boolean,
 ): Promise<Measured> {
   const { target, path } = analysis.unit;
-  if (target.dialect === 'metal') throw new ToolError('failed', 'Only CUDA and HIP kernels run on the CPU.');
-  if (choices.pin || choices.needsTime) throw new ToolError('failed', noGpu ? `${noGpu}\n${NO_TIME}` : NO_TIME);
-  const { set = [] } = choices;
-  const { comment, entry } = recast(set).subject;
-  const smaller = smallerSizes(comment, definitions.reader(entry.declaration));
-  const sizes = smaller.map(({ name, to }) => `${name}=${to}`);
-  const cast = recast([...set, ...sizes]);
   const all = wantedOf(cast, definitions);
   const wanted = runnable<Wanted>(all);
-
   const { over, signal } = stoppable(job);
   const build = kernelBuild(analysis);
   const backend = cpuBackend(build, definitions, { ...job, signal });
@@ -51,6 +53,7 @@ export async function runOnCpu(
     signal,
     target,
     path,
+    frugal,
     placer: new Placer(build.texts, (file) => file),
     hostProgram: () => backend.hostProgram(),
     shown: (findings) => applyRuleSettings(findings, (file) => build.texts.get(file) ?? '', analysis.settings),
@@ -60,25 +63,71 @@ export async function runOnCpu(
   try {
     const open = { ...job, signal, session: sessionOn(runner, analysis), support: undefined, device };
     const measured = await runAll(analysis, cast, all, backend, choices, open);
-    const originals = smaller.map(({ name, from }) => `${name}=${from}`).join(' ');
-    const trap = measured.results
-      .flatMap(({ check }) => check.findings ?? [])
-      .filter(({ severity }) => severity === 'error');
-    if (sizes.length > 0 && trap.length > 0 && trap.every(({ rule }) => rule === kernelTrap.id)) {
-      const remedy = 'If it does not support them, say which it does with `@require`, or choose some with `--set`.';
-      throw new ToolError(
-        'failed',
-        `${trap[0]!.path}:${trap[0]!.line}: ${trap[0]!.message} The CPU ran it with ${sizes.join(' ')}. ${remedy}`,
-      );
-    }
-    const notes = [
-      noGpu && `It ran on the CPU, which checks and gives no time. ${noGpu.split('\n')[0]}`,
-      sizes.length > 0 &&
-        `For the CPU, ${originals} became ${sizes.join(' ')}. \`--set\` keeps a size, and \`@require\` says which the kernel supports.`,
-    ].filter((note) => typeof note === 'string');
-    return { ...measured, notes: [...notes, ...measured.notes], output: runner.output };
+    return { ...measured, notes: [...backend.notes, ...measured.notes], output: runner.output };
   } finally {
     over.abort();
     await Promise.all([runner.close(), ...compiling]);
   }
+}
+
+function noted(measured: Measured, sizes: Smaller[], ...more: string[]): Measured {
+  const smaller = `For the CPU, ${spelled(sizes, 'from').join(' ')} became ${spelled(sizes, 'to').join(' ')}. ${REMEDY}`;
+  return { ...measured, notes: [...(sizes.length > 0 ? [smaller] : []), ...more, ...measured.notes] };
+}
+
+/** A failure that our own choice of sizes may have caused is tried again at larger ones. */
+async function climb(
+  ladder: Generator<Smaller[]>,
+  run: (sizes: Smaller[], frugal: boolean) => Promise<Measured>,
+): Promise<Measured> {
+  const smallest = ladder.next().value as Smaller[];
+  const first = await run(smallest, false);
+  const mayBeOurs = (measured: Measured) =>
+    fails(measured) && errorsOf(measured).every(({ rule }) => OF_SIZES.has(rule));
+  if (!mayBeOurs(first)) return noted(first, smallest);
+  const tried: string[] = [];
+  for (const sizes of smallest.every(({ told }) => told) ? [] : ladder) {
+    const measured = await run(sizes, true).catch((error: unknown) => {
+      if (!(error instanceof ToolError) || error.reason === 'cancelled') throw error;
+    });
+    if (!measured) break;
+    const doubt = `It fails with ${spelled(smallest, 'to').join(' ')}, which no \`@require\` rules out. If it should support them, give them with \`--set\`.`;
+    if (!mayBeOurs(measured)) return noted(measured, sizes, doubt);
+    tried.push(`It also fails with ${spelled(sizes, 'to').join(' ') || "the comment's sizes"}.`);
+  }
+  const [trap, ...others] = errorsOf(first);
+  if (
+    smallest.length > 0 &&
+    trap &&
+    [trap, ...others].every(({ rule }) => rule === 'kernel-trap') &&
+    !smallest.every(({ told }) => told) &&
+    tried.length === 0
+  ) {
+    throw new ToolError(
+      'failed',
+      `${trap.path}:${trap.line}: ${trap.message} The CPU ran it with ${spelled(smallest, 'to').join(' ')}, which may be why. ${REMEDY}`,
+    );
+  }
+  return noted(first, smallest, ...tried);
+}
+
+/** `recast` gives the kernels with these sizes set. `noGpu` is why the CPU is used, if nobody asked for it. */
+export async function runOnCpu(
+  analysis: KernelFile,
+  recast: (set: string[]) => Cast,
+  definitions: Definitions,
+  choices: RunChoices,
+  job: Progress,
+  noGpu: string | undefined,
+): Promise<Measured> {
+  if (analysis.unit.target.dialect === 'metal')
+    throw new ToolError('failed', 'Only CUDA and HIP kernels run on the CPU.');
+  if (choices.pin || choices.needsTime) throw new ToolError('failed', noGpu ? `${noGpu}\n${NO_TIME}` : NO_TIME);
+  const { set = [] } = choices;
+  const { comment, entry } = recast(set).subject;
+  const measured = await climb(sizeLadder(comment, definitions.reader(entry.declaration)), (sizes, frugal) =>
+    runAt(analysis, recast([...set, ...spelled(sizes, 'to')]), definitions, choices, job, frugal),
+  );
+  const why = noGpu ? [`It ran on the CPU, which checks and gives no time. ${noGpu.split('\n')[0]}`] : [];
+  return { ...measured, notes: [...why, ...measured.notes] };
 }

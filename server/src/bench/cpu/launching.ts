@@ -8,8 +8,8 @@ import { megabytes } from '../gpu/memory';
 import type { Description, Outcome, Share, Source } from './messages';
 import type { Pool } from './pool';
 
-/** Instructions, counted once for each lane. */
-const MOST_WORK = 2e10;
+/** Instructions, counted once for each lane. A launch that can be cut down to some of its blocks is, well before the limit. */
+const MOST_WORK = { whole: 2e10, brief: 4e9 };
 const WORK_OF_A_SAMPLE = 1e9;
 /** Remembering who touched a byte takes some ten times its room. */
 const MOST_WATCHED_BYTES = 128 * 2 ** 20;
@@ -23,6 +23,7 @@ export interface Order extends Progress {
   /** For messages: "running `gemm`". */
   doing: string;
   seconds: number;
+  frugal: boolean;
   /** Puts the buffers back as they were before the launch. */
   reset(): void;
   /** The clusters that an earlier run of this launch was cut down to. */
@@ -121,15 +122,17 @@ export async function launchOn(
     (sum, { bytes, role }) => sum + (launch.watched && role !== 'input' ? bytes : 0),
     0,
   );
+  // A reference has to give every element, and a block that hands data on needs the others.
+  const mayCut = launch.watched && !description.communicates;
+  const mostWork = mayCut || order.frugal ? MOST_WORK.brief : MOST_WORK.whole;
   const tooLarge = watched > MOST_WATCHED_BYTES && total > MOST_SAMPLED;
-  const outcomes = await spread(pool, order, total, workers, tooLarge ? 0 : total > 3 ? MOST_WORK / total : Infinity);
+  const outcomes = await spread(pool, order, total, workers, tooLarge ? 0 : total > 3 ? mostWork / total : Infinity);
   const work = Math.max(...outcomes.map(({ ending }) => (ending.kind === 'heavy' ? ending.work : 0)));
   if (work === 0) return { outcomes, sample: undefined };
-  // A reference has to give every element, and a block that hands data on needs the others.
-  if (!launch.watched || description.communicates) {
+  if (!mayCut) {
     const excess = tooLarge
       ? `write ${megabytes(watched)}, and the limit is ${megabytes(MOST_WATCHED_BYTES)}`
-      : `take some ${(work * total).toExponential(0)} steps, and the limit is ${MOST_WORK.toExponential(0)}`;
+      : `take some ${(work * total).toExponential(0)} steps, and the limit is ${mostWork.toExponential(0)}`;
     throw new ToolError(
       'failed',
       `On the CPU, ${doing} would ${excess}. Use smaller sizes${launch.watched ? '' : ', or a reference in Python'}.`,

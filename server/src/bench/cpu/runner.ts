@@ -25,6 +25,8 @@ export interface Setting extends Progress {
   target: Target;
   /** The kernel's file. */
   path: string;
+  /** The run is only a second opinion, and not worth a long wait. */
+  frugal: boolean;
   placer: Placer;
   hostProgram(): Promise<string>;
   /** Applies the user's severities and suppression comments. */
@@ -239,14 +241,19 @@ export class CpuRunner implements Answering {
     this.printed.add(defined);
     defined.sample = sample;
     for (const held of buffers) held.only = sample && writtenElements(outcomes, held.high, held.size, held.count);
-    const blocks =
-      sample && `${count(sample.length * volume(shape.cluster))} of its ${count(volume(shape.grid))} blocks`;
-    return {
-      findings,
-      halted: outcomes.some(({ ending }) => ending.kind !== 'done'),
-      ...(blocks && {
-        sample: `Only ${blocks} ran, since all would be too much for the CPU, and only what they wrote is checked.`,
-      }),
-    };
+    const halted = outcomes.some(({ ending }) => ending.kind !== 'done');
+    return { findings, halted, ...(sample && { sample: sampleOf(defined, sample.length * volume(shape.cluster)) }) };
   }
+}
+
+function sampleOf({ shape, buffers }: Defined, blocks: number): Witnessed['sample'] {
+  const all = volume(shape.grid);
+  const isCovered = ({ only, count: elements }: Held) =>
+    (only?.reduce((sum, one) => sum + one, 0) ?? 0) * all >= elements * blocks;
+  const covers = buffers.filter(({ poison }) => poison !== undefined).every(isCovered);
+  const doubt = covers ? '' : ' That is less than their share of the output, so some of it may never be written.';
+  return {
+    covers,
+    text: `Only ${count(blocks)} of its ${count(all)} blocks ran, since all would be too much for the CPU, and only what they wrote is checked.${doubt}`,
+  };
 }

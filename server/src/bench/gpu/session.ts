@@ -41,8 +41,8 @@ export interface Witnessed {
   findings?: Finding[];
   /** It trapped or hung, so not every block has run. */
   halted?: boolean;
-  /** Which blocks ran, if they were too many. */
-  sample?: string;
+  /** Only some blocks ran. With `covers`, they wrote their share of each output. */
+  sample?: { text: string; covers: boolean } | undefined;
 }
 
 /** Where a plan's buffer lies, and for one that the kernel both reads and changes, what restores it. */

@@ -59,6 +59,11 @@ function added(list: Entry | undefined, touch: Touch): Entry {
   return entry(touch, pruned(list, touch, KEPT_OF_OTHER_CLUSTERS));
 }
 
+function sameSource(earlier: Touch, later: Touch, offset: number): boolean {
+  const source = earlier !== later && later.source?.(offset);
+  return typeof source === 'string' && source === earlier.source?.(offset);
+}
+
 function partyOf({ site, actor, stamp, writes, atomic, collective }: Touch, lane: number): Party {
   const flight =
     stamp instanceof Flight
@@ -102,6 +107,10 @@ export class Races {
           cleared = written;
         }
         const since = page.since[cell];
+        if (since === after) {
+          if (byLane) page.readers[cell]! |= 1 << lanes[at]!;
+          continue;
+        }
         if (since !== before) {
           if (touch.writes || since?.writes) this.followsAll(span, at, touch, since, page.readers[cell]!);
           const head = since?.touch;
@@ -133,7 +142,10 @@ export class Races {
           const writer = page.writer[cell]!;
           const rival = this.rivalWrite(written, touch, writer, lane);
           // Threads that write one value leave that value, and a later read needs only one of them.
-          if (rival && same?.(at, rival === touch && writer !== ANY_LANE ? writer : undefined)) {
+          if (
+            rival &&
+            (sameSource(rival, touch, start) || same?.(at, rival === touch && writer !== ANY_LANE ? writer : undefined))
+          ) {
             page.written[cell] = added(written, touch);
             page.writer[cell] = ANY_LANE;
             continue;

@@ -16,6 +16,8 @@ export interface Touch {
   queue: 'lds' | 'vector' | undefined;
   /** It goes through NVIDIA's async proxy. */
   proxied: boolean;
+  /** Of a copy: names the bytes that it brings to an offset. */
+  source: ((offset: number) => string | undefined) | undefined;
 }
 
 /** Lists are shared between cells, and never changed. */

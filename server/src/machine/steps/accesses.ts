@@ -8,7 +8,7 @@ import type { Region, Span } from '../memory';
 import { Addressing } from '../spans';
 import { type Maker, Signal, startsOf } from '../step';
 import type { Wave } from '../wave';
-import { Parcel } from './parcel';
+import { Parcel, sourcesOf } from './parcel';
 
 export function touchOf(
   wave: Wave,
@@ -22,7 +22,17 @@ export function touchOf(
   const queue = actor.lockstep ? (memory === 'shared' ? 'lds' : 'vector') : undefined;
   // What has no `Access` is the work of the copy engine or the tensor cores.
   const collective = !access || access.collective === true;
-  return { site, actor, stamp, writes, atomic: access?.ordering?.scope, collective, queue, proxied: !access };
+  return {
+    site,
+    actor,
+    stamp,
+    writes,
+    atomic: access?.ordering?.scope,
+    collective,
+    queue,
+    proxied: !access,
+    source: undefined,
+  };
 }
 
 /** Raises AMD's counters. */
@@ -195,6 +205,8 @@ export const atomicStep: Maker<'atomic'> = ({ operation, inputs, outputs, site }
   };
 };
 
+const kept = (span: Span) => ({ ...span, lanes: span.lanes.slice(), offsets: span.offsets.slice() });
+
 export const copyStep: Maker<'copy'> = ({ operation, inputs, site }, size) => {
   const { bytes, align, counted } = operation;
   const from = new Addressing(operation, inputs, site, false, size);
@@ -210,15 +222,16 @@ export const copyStep: Maker<'copy'> = ({ operation, inputs, site }, size) => {
     if (!counted) wave.groups('copy').issue(flight, wave.low);
     const parcel = new Parcel(bytes, size);
     const { races } = wave.grid;
-    for (const span of from.spans(wave)) {
+    const [sources, spans] = [from, to].map((side) => side.spans(wave).map(kept)) as [Span[], Span[]];
+    for (const span of sources) {
       if (span.region.shadow) races.read(span, touchOf(wave, site, flight, false, span.region, operation));
       parcel.take(span);
     }
-    const spans = to.spans(wave).map((span) => ({ ...span, lanes: span.lanes.slice(), offsets: span.offsets.slice() }));
     for (const span of spans) {
       // It comes through the queue of loads, which LDS's own accesses overtake.
       const touch = touchOf(wave, site, flight, true, span.region, operation);
-      if (span.region.shadow) races.write(span, { ...touch, queue: counted && 'vector' });
+      if (span.region.shadow)
+        races.write(span, { ...touch, queue: counted && 'vector', source: sourcesOf(sources, span) });
     }
     flight.pendingWrite = () => spans.forEach((span) => parcel.deliver(span));
   };

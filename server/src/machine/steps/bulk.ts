@@ -12,7 +12,7 @@ import { decodeTensorMap, swizzled, TENSOR_MAP_BYTES, TENSOR_TYPES, type TensorM
 import type { Wave } from '../wave';
 import { touchOf, unwrittenIn } from './accesses';
 import { mbarrierAt } from './mbarriers';
-import { Parcel } from './parcel';
+import { Parcel, sourcesOf } from './parcel';
 
 /** One thread's copy. Pointers are a low and a high word. */
 interface Request {
@@ -122,7 +122,7 @@ function send(
   if (to?.region.shadow) {
     const touch = touchOf(wave, site, writing, true, to.region);
     if (shape.reduce) races.read(to, { ...touch, atomic: 'device' });
-    else races.write(to, touch);
+    else races.write(to, { ...touch, source: from && sourcesOf([from], to) });
   }
   reading.pendingWrite = () => {
     if (!from || !to) return;

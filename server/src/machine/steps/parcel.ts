@@ -42,3 +42,21 @@ export class Parcel {
     }
   }
 }
+
+/** A `Touch`'s `source`. It is seldom asked, so its table is made only then. */
+export function sourcesOf(from: readonly Span[], to: Span): (offset: number) => string | undefined {
+  let table: Map<number, string | undefined> | undefined;
+  const pieces = ({ count, lanes, offsets }: Span) =>
+    Array.from({ length: count }, (_, at) => [lanes[at]!, offsets[at]!] as const);
+  return (offset) => {
+    if (!table) {
+      const read = new Map(
+        from.flatMap((span) =>
+          pieces(span).map(([lane, at]) => [lane, `${span.region.where(at, 0).name} ${at} ${span.bytes}`]),
+        ),
+      );
+      table = new Map(pieces(to).map(([lane, at]) => [at, read.get(lane) ?? 'zeros']));
+    }
+    return table.get(offset);
+  };
+}

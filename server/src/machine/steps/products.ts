@@ -13,19 +13,15 @@ import { touchOf, unwrittenIn } from './accesses';
 /** A warpgroup's A and B, and any product's sums, fit in these. */
 const [A, B, SUMS] = [new Float64Array(4096), new Float64Array(8192), new Float64Array(4096)];
 
-const tables = new Map<ElementType, Float32Array>();
+const tables = new Map<ElementType, Float32Array | undefined>();
 
-/** Every value of a type of up to 16 bits. */
-function tableOf(type: ElementType): Float32Array {
+/** Every value of a type, if it has up to 16 bits. */
+function tableOf(type: ElementType): Float32Array | undefined {
+  if (tables.has(type)) return tables.get(type);
   const bits = bitsOfElement(type);
   const whole = (word: number) => (type[0] === 's' ? (word << (32 - bits)) >> (32 - bits) : word);
   const read = isFloatFormat(type) && type !== 'f64' ? decoderOf(type) : whole;
-  if (!tables.has(type))
-    tables.set(
-      type,
-      new Float32Array(2 ** bits).map((_, word) => read(word)),
-    );
-  return tables.get(type)!;
+  return tables.set(type, bits > 16 ? undefined : new Float32Array(2 ** bits).map((_, word) => read(word))).get(type);
 }
 
 /** tf32 is a float whose low 13 bits are ignored. */
@@ -38,7 +34,7 @@ function gather(
   starts: number[],
   to: Float64Array,
 ): void {
-  const table = bitsOfElement(type) <= 16 ? tableOf(type) : undefined;
+  const table = tableOf(type);
   for (let element = 0, at = 0; element < count; element++) {
     const [start, next, shift] = [
       starts[(element * bits) >> 5]!,
@@ -168,7 +164,7 @@ function readTile(wave: Wave, tile: Tile, flight: Flight, site: Site, to: Float6
   const width = [0, 128, 64, 32][high >>> 30]!;
   const phase = ((high >>> 17) & 7) << 7;
   const size = type === 'tf32' ? 4 : bitsOfElement(type) / 8;
-  const [perPiece, table] = [16 / size, size < 4 ? tableOf(type) : undefined];
+  const [perPiece, table] = [16 / size, tableOf(type)];
   const { shared } = wave.block;
   const span = newSpan(shared, 16, (rows * k) / perPiece);
   const spoiled = new Set<number>();

@@ -107,15 +107,20 @@ function moveBytes(call: Call): void {
   const [to, from, length] = given as [Typed, Typed, Typed];
   const known = b.known(length.value[0]);
   const filler = name.includes('memset') ? integer(b, 'mul', 32, from.value, [b.word(0x0101_0101)])[0]! : undefined;
+  const aligned = ({ align = 1 }: Typed, bytes: number) => ({ align: Math.min(align, bytes & -bytes) });
   const read = (words: () => Value, offset: number, bytes: number) =>
-    filler === undefined ? b.load({ words: words(), offset }, bytes) : [filler, filler, filler, filler];
+    filler === undefined
+      ? b.load({ words: words(), offset }, bytes, aligned(from, bytes))
+      : [filler, filler, filler, filler];
   if (known !== undefined && known <= UNROLLED_BYTES) {
     const pieces = Array.from({ length: Math.ceil(known / 16) }, (_, at) => ({
       offset: 16 * at,
       bytes: Math.min(16, known - 16 * at),
     }));
     const values = pieces.map(({ offset, bytes }) => read(() => operands.flat(from), offset, bytes));
-    return pieces.forEach(({ offset, bytes }, at) => b.store({ words: operands.flat(to), offset }, bytes, values[at]!));
+    return pieces.forEach(({ offset, bytes }, at) =>
+      b.store({ words: operands.flat(to), offset }, bytes, values[at]!, aligned(to, bytes)),
+    );
   }
   const step = known === undefined ? 1 : Math.min(known & -known, 16);
   const end = [length.value[0]!];
@@ -130,6 +135,7 @@ function moveBytes(call: Call): void {
       { words: at(to) },
       step,
       read(() => at(from), 0, step),
+      aligned(to, step),
     );
   });
 }

@@ -8,6 +8,7 @@ import { Operands } from './operands';
 import { readRoutine, type Symbols } from './routine';
 import { alignOf, partsOf, sizeOf, SPACES, tokensOf, type Type, Types, unquoted } from './types';
 
+const LDS = { start: 0, gap: 4096 };
 const SYMBOL = /@(?:"[^"]*"|[\w.$-]+)/;
 
 const field = (node: string | undefined, name: string) =>
@@ -66,7 +67,7 @@ export class LlvmModule implements Module {
   contents(part: string): Uint8Array | undefined {
     const variable = this.variable(this.named(part));
     const contents = variable && new Uint8Array(sizeOf(variable.type));
-    if (variable && contents) this.initialise(variable.tokens, variable.type, contents, new Linker(0));
+    if (variable && contents) this.initialise(variable.tokens, variable.type, contents, new Linker(LDS));
     return contents;
   }
 
@@ -139,7 +140,7 @@ export class LlvmModule implements Module {
   }
 
   kernel(symbol: string): Kernel {
-    const linker = new Linker(0);
+    const linker = new Linker(LDS);
     this.addressOf(new Builder(), symbol, linker);
     const maxThreads = Number(
       /"amdgpu-flat-work-group-size"="\d+,(\d+)"/.exec(this.attributesOf(symbol))?.[1] ?? this.chip.maxThreads,

@@ -63,10 +63,13 @@ export class Operands {
       tokens.until(',', ')');
       return { type, value: [] };
     }
-    while (/^[a-z]\w*$/.test(tokens.peek()) && !VALUE_WORDS.test(tokens.peek()) && !isCast(tokens.peek()))
+    let align: number | undefined;
+    while (/^[a-z]\w*$/.test(tokens.peek()) && !VALUE_WORDS.test(tokens.peek()) && !isCast(tokens.peek())) {
+      if (tokens.peek() === 'align') align = Number(tokens.peek(1));
       skipWord(tokens);
+    }
     const isNull = tokens.peek() === 'null' || (tokens.peek() === 'addrspacecast' && tokens.peek(3) === 'null');
-    return { type, value: this.value(tokens, type), isNull };
+    return { type, value: this.value(tokens, type), isNull, align };
   }
 
   /** What is undefined is all ones, so that no result can be right by leaning on it. */

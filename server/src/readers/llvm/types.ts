@@ -18,6 +18,8 @@ export interface Typed {
   value: Value;
   /** It is spelled as a null pointer. */
   isNull?: boolean;
+  /** What an argument's attribute says that the pointer is a multiple of. */
+  align?: number;
 }
 
 export const SPACES = { shared: 3, constant: 4, local: 5 };

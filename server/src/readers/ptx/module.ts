@@ -7,7 +7,7 @@ import { type Definition, readRoutine, type Symbols } from './routine';
 import { bitsOfType, type Declaration, declarations, literal, SPACES, tokensOf } from './syntax';
 
 /** From sm_80 the system keeps the first kilobyte. */
-const FIRST_SHARED = 1024;
+const SHARED = { start: 1024, gap: 1024 };
 
 interface Located {
   file: string;
@@ -62,7 +62,7 @@ export class PtxModule implements Module {
   contents(part: string): Uint8Array | undefined {
     const variable = this.variable(part);
     const contents = variable && new Uint8Array(variable.bytes);
-    if (variable && contents) this.initialise(variable, contents, new Linker(0));
+    if (variable && contents) this.initialise(variable, contents, new Linker(SHARED));
     return contents;
   }
 
@@ -102,7 +102,7 @@ export class PtxModule implements Module {
   }
 
   kernel(symbol: string): Kernel {
-    const linker = new Linker(FIRST_SHARED);
+    const linker = new Linker(SHARED);
     if (!this.addressOf(symbol, linker)) throw new Unsupported(symbol);
     const definition = this.functions.get(symbol)!;
     const [x, y, z] = tripleOf(definition, 'maxntid') ?? tripleOf(definition, 'reqntid') ?? [1024, 1, 1];

@@ -1,0 +1,16 @@
+import { CLUSTERS, COPIES, MEMORY, PRODUCTS, TILES, WARPGROUPS, WARPS } from './groups';
+import { BITS, CONVERSIONS, FLOATS, INTEGERS } from './scalars';
+
+export const FAMILIES = {
+  INTEGERS,
+  BITS,
+  FLOATS,
+  CONVERSIONS,
+  WARPS,
+  MEMORY,
+  TILES,
+  PRODUCTS,
+  WARPGROUPS,
+  COPIES,
+  CLUSTERS,
+};
