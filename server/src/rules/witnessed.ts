@@ -194,7 +194,7 @@ const WORDINGS: { [Kind in Hazard['kind']]: Wording<Kind> } = {
   }),
   trap: ({ by, assertion }, scene) => ({
     rule: 'kernel-trap',
-    message: `${capital(who(by, scene))} ${assertion === undefined ? 'traps here' : `fails the assertion \`${assertion}\``}.`,
+    message: `${capital(who(by, scene))} ${assertion === undefined ? 'traps here, or comes to code that the compiler took to be unreachable' : `fails the assertion \`${assertion}\``}.`,
   }),
 };
 

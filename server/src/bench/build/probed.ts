@@ -1,7 +1,7 @@
 /** Compiles a CUDA or HIP file with the probes of its kernels, for a GPU or for the CPU. */
 import { readFileSync, writeFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { diagnosticsOf, runTool } from '../../compile/backend';
 import type { Build } from '../../compile/build';
 import { gapIn } from '../../compile/hip-gaps';
@@ -71,7 +71,10 @@ export function probedBuilds(
         const args = [...flags, ...staged.flags, ...variant.flags, '-o', 'product', staged.file];
         const output = await runTool({ build, folder, signal: job.signal }, tool.path, args);
         if (output.code === 0) return read(readFileSync(join(folder, 'product')), staged);
-        const all = diagnosticsOf(cuda ? 'nvcc' : 'The HIP compiler', output);
+        // A line of the PTX is no use once its folder is gone.
+        const all = diagnosticsOf(cuda ? 'nvcc' : 'The HIP compiler', output).map(({ at, ...rest }) =>
+          at && basename(at.file) !== 'product' ? { at, ...rest } : rest,
+        );
         const error = new CompileError(all, staged.originalPath, (path) => texts.has(path));
         error.message = (tool.headers === 'bundled' && gapIn(all, { staged, build })) || error.message;
         throw error;

@@ -102,20 +102,22 @@ export function cpuBackend(build: Build, definitions: Definitions, job: Progress
     notes,
     // A machine with no GPU often lacks the libraries that the file's host code calls, and the kernel needs none of them.
     async build(orders, device) {
-      let first: CompileError | undefined;
+      const failures: CompileError[] = [];
       for (let [sources, cuts]: [Build | undefined, number] = [build, 0]; sources && cuts <= MOST_CUTS; cuts++) {
         try {
           const built = await buildsOf(sources).build(orders, device);
-          const { path, line, message } = first?.errors[0] ?? {};
+          const { path, line, message } = failures[0]?.errors[0] ?? {};
           if (path)
             notes.add(`Host code that does not compile here was left out. ${basename(path)}:${line}: ${message}`);
           return built;
         } catch (error) {
           if (!(error instanceof CompileError)) throw error;
-          first ??= error;
+          failures.push(error);
           sources = withoutFailures(definitions.unit, sources, error.errors);
         }
       }
+      const [first, last] = [failures[0]!, failures.at(-1)!];
+      if (last !== first) first.message += `\n\nWithout the host code that fails: ${last.message}`;
       throw first;
     },
     async hostProgram() {

@@ -85,8 +85,12 @@ async function climb(
   const mayBeOurs = (measured: Measured) =>
     fails(measured) && errorsOf(measured).every(({ rule }) => OF_SIZES.has(rule));
   if (!mayBeOurs(first)) return noted(first, smallest);
+  if (smallest.every(({ told }) => told)) return noted(first, smallest);
+  // A kernel may assert its sizes, and then only the comment's own will do.
+  const errors = errorsOf(first);
+  const trap = errors.every(({ rule }) => rule === 'kernel-trap') ? errors[0] : undefined;
   const tried: string[] = [];
-  for (const sizes of smallest.every(({ told }) => told) ? [] : ladder) {
+  for (const sizes of [...ladder, ...(trap ? [[]] : [])]) {
     const measured = await run(sizes, true).catch((error: unknown) => {
       if (!(error instanceof ToolError) || error.reason === 'cancelled') throw error;
     });
@@ -95,14 +99,7 @@ async function climb(
     if (!mayBeOurs(measured)) return noted(measured, sizes, doubt);
     tried.push(`It also fails with ${spelled(sizes, 'to').join(' ') || "the comment's sizes"}.`);
   }
-  const [trap, ...others] = errorsOf(first);
-  if (
-    smallest.length > 0 &&
-    trap &&
-    [trap, ...others].every(({ rule }) => rule === 'kernel-trap') &&
-    !smallest.every(({ told }) => told) &&
-    tried.length === 0
-  ) {
+  if (trap && tried.length === 0) {
     throw new ToolError(
       'failed',
       `${trap.path}:${trap.line}: ${trap.message} The CPU ran it with ${spelled(smallest, 'to').join(' ')}, which may be why. ${REMEDY}`,
