@@ -141,7 +141,7 @@ ${code}
 
   test.each([
     '*f = lgammaf(*f);',
-    '*f = normcdff(*f);',
+    '*f = j0f(*f);',
     '*h = __hgt2(h[0], h[1]);',
     'h->x = htrunc(h->x);',
     'atomicAdd(h, h[1]);',

@@ -1,7 +1,10 @@
 /** The Run lens, its progress and its panel in the real editor, on the CUDA stand-in. WAVELINT_SHOTS names a folder for pictures. */
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { shippedFile } from '../../server/src/shipped';
 import { CACHE, cudaStandIn } from '../run/stand-ins';
+import { needTool } from '../support/tools';
 import { needWorkbench, openWorkbench } from './workbench';
 
 const MARKUP = '<img id=injected src=x onerror=alert(1)>';
@@ -92,4 +95,28 @@ test('a click on Run ends in a lens and a panel', { timeout: 600_000 }, async (c
   await expect.poll(async () => (await pictures()).filter((picture) => !dark.includes(picture)).length).toBe(3);
   await shoot('passed-light');
   expect(blocked).toEqual([]);
+});
+
+test('Run on CPU shows the wrong numbers and their line, and passes after the fix', async (context) => {
+  needWorkbench(context);
+  needTool(context, 'clang-22', 'clang');
+  const files = { 'early-use.hip': readFileSync(shippedFile('examples/early-use.hip'), 'utf8') };
+  const workbench = await openWorkbench({ files, size: { width: 1500, height: 1000 } });
+  context.onTestFinished(() => workbench.close());
+  const { page } = workbench;
+
+  await workbench.lens('Run on CPU').click();
+  const panel = workbench.webview();
+  await panel.locator('.verdict.failed', { hasText: 'are NaN' }).waitFor();
+  expect(await panel.locator('#findings').textContent()).toMatch(/early-use\.hip:20.*asm-load-missing-wait/);
+  expect(await panel.locator('.tile, #history').count()).toBe(0);
+  if (process.env.WAVELINT_SHOTS) await page.screenshot({ path: join(process.env.WAVELINT_SHOTS, 'cpu.png') });
+
+  await workbench.clickOn('ds_read_b32');
+  await page.keyboard.press('End');
+  await page.keyboard.insertText(' asm volatile("s_waitcnt lgkmcnt(0)" : "+v"(value));');
+  await workbench.lens('Stale: ✗').waitFor();
+  await panel.getByRole('button', { name: 'Run again' }).click();
+  await workbench.lens('✓ passed').waitFor();
+  expect(await panel.locator('#findings').count()).toBe(0);
 });

@@ -132,7 +132,7 @@ describe('diagnostics', () => {
     const [one, two] = [await both.open(write('one/a.cu', FIXED)), await both.open(write('two/a.cu', FIXED))];
     expect([(await both.analysed(one)).target, (await both.analysed(two)).target]).toEqual(['sm_80', 'sm_120']);
     expect([(await ask('codeLens', one, {}, both)).length, (await ask('codeLens', two, {}, both)).length]).toEqual([
-      0, 4,
+      0, 6,
     ]);
   });
 });
@@ -170,7 +170,7 @@ test('hints and lenses keep their places before the next analysis is in', async 
   };
   const before = await lines();
   server.edit(uri, 'constexpr', '\n\nconstexpr');
-  expect(before).toHaveLength(7);
+  expect(before).toHaveLength(9);
   expect(await lines()).toEqual(before.map((line) => line + 2));
 });
 

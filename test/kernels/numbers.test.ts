@@ -5,17 +5,17 @@ import { edgeSizes, kernelsIn, scopeWith, sizesOf } from './launches';
 import { runOnCpu } from './on-cpu';
 import { insertedInFile, kernelAt, KERNELS, otherTile } from './shipped';
 
-const run = (context, text, sizes, flags?) => runOnCpu(needTool(context, 'clang++-22', 'clang++'), text, sizes, flags);
+const run = (context, text, sizes) => runOnCpu(needTool(context, 'clang++-22', 'clang++'), text, sizes);
 const isRight = ({ error, missing }) => error < 1e-5 && missing === 0;
 
-async function expectRight(context, text, sizes, flags?) {
-  const { race, results } = await run(context, text, sizes, flags);
+async function expectRight(context, text, sizes) {
+  const { race, results } = await run(context, text, sizes);
   expect(race).toBe(false);
   expect(results.map(isRight)).toEqual(sizes.map(() => true));
 }
 
-describe('on the CPU, under ThreadSanitizer', { timeout: 240_000 }, () => {
-  for (const kernel of KERNELS.filter(({ dialect }) => dialect !== 'cuda')) {
+describe('Metal on the CPU, under ThreadSanitizer', { timeout: 240_000 }, () => {
+  for (const kernel of KERNELS.filter(({ dialect }) => dialect === 'metal')) {
     test(`${kernel.path} matches its reference`, async (context) => {
       const sizes = edgeSizes(kernel.text, [1, 2, 7]);
       const odd = kernel.mainloop ? [{ ...sizes[0], N: sizes[0].N + 16 }] : [];
@@ -42,18 +42,6 @@ describe('on the CPU, under ThreadSanitizer', { timeout: 240_000 }, () => {
   }
 
   test.for([
-    [2, 'gfx942'],
-    [4, 'gfx942'],
-    [3, 'gfx950'],
-  ])('the direct-to-LDS ring is right with %i stages on %s', async ([stages, target], context) => {
-    const text = insertedInFile(kernelAt('hip/gemm_lds_ring.hip'), stages);
-    await expectRight(context, text, edgeSizes(text), [`-D__${target}__`]);
-  });
-
-  test.for([
-    ['hip/gemm_prefetch.hip', '__syncthreads();', ''],
-    ['hip/gemm_mfma.hip', 'lgkmcnt(4)', 'lgkmcnt(5)'],
-    ['hip/gemm_lds_ring.hip', '((STAGES - 2) * LOADS) :', '((STAGES - 2) * LOADS + 1) :'],
     ['metal/gemm_async_copy.metal', 'events(2, events)', 'events(1, events)'],
     ['metal/row_sum.metal', /threadgroup_barrier.*(?=\n.*end snippet)/, ''],
   ])('%s fails there without its %s', async ([path, right, wrong], context) => {

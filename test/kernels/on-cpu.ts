@@ -1,4 +1,4 @@
-/** Builds a HIP or Metal kernel against the stand-in headers, and runs it and its reference under ThreadSanitizer. */
+/** Builds a Metal kernel against the stand-in headers, and runs it and its reference under ThreadSanitizer. */
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { runProcess } from '../../server/src/compile/process';
@@ -6,15 +6,8 @@ import { withScratch } from '../../server/src/compile/scratch';
 import { evaluateCount, spell } from '../../server/src/launch/evaluate';
 import { geometryOf, kernelsIn, scopeWith } from './launches';
 
-/** The two things that no macro can do: static threadgroup arrays, and calls in place of asm statements. */
-function forHost(text) {
-  return text
-    .replace(/^( +)threadgroup (?=\w+ \w+\[)/gm, '$1static ')
-    .replace(/asm volatile\(((?:\s*"[^"]*")+)([^;]*)"memory"\);/g, (_, template, rest) => {
-      const operands = rest.split(/"[=+&vn]+"/).slice(1);
-      return `stand_in::asm_statement(${[template, ...operands.map((one) => one.replace(/[\s:,]+$/, ''))].join(', ')});`;
-    });
-}
+/** No macro can make a threadgroup array static. */
+const forHost = (text) => text.replace(/^( +)threadgroup (?=\w+ \w+\[)/gm, '$1static ');
 
 function caseOf({ kernel, reference }, sizes) {
   const scope = scopeWith(kernel.comment, sizes);
@@ -45,7 +38,7 @@ function caseOf({ kernel, reference }, sizes) {
 }
 
 /** For each size: the worst relative error, the share of the output left unwritten, and the scratch counters. */
-export function runOnCpu(clang, text, sizes, flags = []) {
+export function runOnCpu(clang, text, sizes) {
   const kernels = kernelsIn(text);
   return withScratch(async (folder) => {
     const [source, program] = [join(folder, 'kernel.cpp'), join(folder, 'kernel')];
@@ -53,14 +46,7 @@ export function runOnCpu(clang, text, sizes, flags = []) {
       source,
       `${forHost(text)}\nint main() {\n${sizes.map((one) => caseOf(kernels, one)).join('\n')}\n}\n`,
     );
-    const options = [
-      '-std=c++20',
-      '-O1',
-      '-fsanitize=thread',
-      '-fno-strict-aliasing',
-      '-Wno-unknown-attributes',
-      ...flags,
-    ];
+    const options = ['-std=c++20', '-O1', '-fsanitize=thread', '-fno-strict-aliasing', '-Wno-unknown-attributes'];
     const built = await runProcess(clang, [...options, '-I', join(__dirname, 'stand-ins'), source, '-o', program], {
       timeoutMs: 120_000,
     });

@@ -67,7 +67,7 @@ describe('faults', () => {
       expect([code, stdout]).toEqual([2, '']);
       return stderr;
     };
-    expect(await message([], { STAND_IN_NO_DEVICE: '1' })).toMatch(/^wavelint: No GPU was found.*\n$/);
+    expect(await message(['--device', '0'], { STAND_IN_NO_DEVICE: '1' })).toMatch(/^wavelint: No GPU was found.*\n$/);
     expect(await message(['--launcher', 'no-such-launcher -x'])).toBe(
       'wavelint: The launcher no-such-launcher was not found.\n',
     );
@@ -86,7 +86,7 @@ describe('faults', () => {
     const settings = { compile: { hip: await hipCompiler(context) } };
     const bench = openBench('hip', { env: { WAVELINT_CACHE_DIR: CACHE }, settings });
     context.onTestFinished(bench.close);
-    expect(await bench.run('faults.cu', ...TWICE)).toMatchObject({
+    expect(await bench.run('faults.cu', ...TWICE, '--device', '0')).toMatchObject({
       code: 2,
       stderr: expect.stringMatching(/No GPU was found.*\(hipErrorNoDevice\)/),
     });
@@ -103,7 +103,9 @@ describe('faults', () => {
       stderr: expect.stringMatching(/may hang the GPU[^]*--yes/),
     });
     expect(existsSync(bench.path('log.txt'))).toBe(false);
-    expect((await bench.start('hangs.cu', ['--yes'], { STAND_IN_NO_DEVICE: '1' }).outcome).stderr).toContain('No GPU');
+    const withNoGpu = (...args: string[]) => bench.start('hangs.cu', args, { STAND_IN_NO_DEVICE: '1' }).outcome;
+    expect((await withNoGpu('--yes', '--device', '0')).stderr).toContain('No GPU');
+    expect(await withNoGpu()).toMatchObject({ code: 1, stdout: expect.stringContaining('error barrier-deadlock') });
   });
 });
 

@@ -8,6 +8,8 @@ export interface Scenario {
   dialects: Dialect[];
   /** It needs a card with clusters and tensor maps. */
   hopper?: boolean;
+  /** It asks for no time, and holds on the CPU too. */
+  onCpu?: boolean;
   run: (bench: Bench) => Promise<void>;
 }
 
@@ -58,6 +60,7 @@ export const SCENARIOS: Scenario[] = [
   },
   {
     name: 'a template in a PyTorch file runs in half and bfloat16, in place, with 64 KB of dynamic shared memory',
+    onCpu: true,
     dialects: BOTH,
     async run(bench) {
       const types = bench.dialect === 'hip' ? ['--set', 'T=half'] : [];
@@ -77,6 +80,7 @@ export const SCENARIOS: Scenario[] = [
   },
   {
     name: 'a kernel that a macro makes runs, on vectors',
+    onCpu: true,
     dialects: BOTH,
     async run(bench) {
       const { first } = await bench.report('shapes.cu', '--kernel', 'reversed');
@@ -93,6 +97,7 @@ export const SCENARIOS: Scenario[] = [
   },
   {
     name: 'a cluster launch gets a tensor map',
+    onCpu: true,
     dialects: ['cuda'],
     hopper: true,
     async run(bench) {

@@ -1,0 +1,70 @@
+import { basename } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { cpuBench, errorsOf } from '../cpu/bench';
+import { edgeSizes, sizesOf } from './launches';
+import { insertedInFile, kernelAt, KERNELS, otherTile, withoutEachWait } from './shipped';
+
+function run(context, kernel, text, sizes = {}, target = kernel.target) {
+  const bench = cpuBench(context, kernel.dialect);
+  bench.write(basename(kernel.path), text);
+  const set = Object.entries(sizes).flatMap(([size, values]) => ['--set', `${size}=${values}`]);
+  return bench.report(basename(kernel.path), '--target', target, ...set);
+}
+
+/** One tile, fewer tiles than stages, and a count that no ring divides. */
+function edges(text) {
+  const sizes = edgeSizes(text, [1, 2, 7]);
+  return sizes[0].K ? { M: sizes[0].M, N: 2 * sizes[0].N, K: sizes.map(({ K }) => K) } : sizes[0];
+}
+
+async function expectPassed(running) {
+  const { code, results } = await running;
+  expect(results.map(({ check }) => [check.verdict, check.findings])).toEqual(results.map(() => ['passed', []]));
+  expect(code).toBe(0);
+}
+
+describe('with --device cpu', { timeout: 240_000 }, () => {
+  for (const kernel of KERNELS.filter(({ dialect }) => dialect !== 'metal')) {
+    const { path, text, mainloop } = kernel;
+    test(`${path} passes as it is`, (context) => expectPassed(run(context, kernel, text)));
+
+    for (const { deleted, text: damaged } of withoutEachWait(text)) {
+      test(`${path} fails without ${deleted}`, async (context) => {
+        const { code, first } = await run(context, kernel, damaged, {
+          ...edges(text),
+          ...(mainloop && { K: edges(text).K[2] }),
+        });
+        expect([code, first.check.verdict]).toEqual([1, 'failed']);
+        expect(errorsOf(first)).not.toEqual([]);
+      });
+    }
+
+    if (!mainloop) continue;
+    test(`${path} passes at the edge sizes, with another tile and the other choices`, (context) => {
+      const other = insertedInFile(kernel, undefined, otherTile);
+      expect(sizesOf(other)).not.toEqual(sizesOf(text));
+      return expectPassed(run(context, kernel, other, edges(other)));
+    });
+  }
+
+  const ring = kernelAt('hip/gemm_lds_ring.hip');
+  test.for([
+    [2, 'gfx942'],
+    [4, 'gfx942'],
+    [3, 'gfx950'],
+  ])('the direct-to-LDS ring is right with %i stages on %s', ([stages, target], context) => {
+    const text = insertedInFile(ring, stages);
+    return expectPassed(run(context, ring, text, edges(text), target));
+  });
+
+  test.for([
+    ['hip/gemm_mfma.hip', 'lgkmcnt(4)', 'lgkmcnt(5)', 'asm-load-missing-wait'],
+    ['hip/gemm_lds_ring.hip', '((STAGES - 2) * LOADS) :', '((STAGES - 2) * LOADS + 1) :', 'read-before-wait'],
+    ['cuda/gemm_ring.cu', 'STAGES - 2', 'STAGES - 1', 'read-before-wait'],
+  ])('%s gives wrong numbers with %s one too loose', async ([path, right, wrong, rule], context) => {
+    const kernel = kernelAt(path);
+    const { first } = await run(context, kernel, kernel.text.replaceAll(right, wrong), edgeSizes(kernel.text, [3])[0]);
+    expect(first.check.findings.map((finding) => finding.rule)).toContain(rule);
+    expect(first.check.outputs[0].wrong).toBeGreaterThan(0);
+  });
+});
