@@ -35,7 +35,7 @@ function oclgrind(folder: string): number {
   const matrix = `<size=${4 * SIDE * SIDE} float fill=1>`;
   const launch = [shippedFile('scripts/cpu/tiled.cl'), 'gemm', `${SIDE} ${SIDE} 1`, '16 16 1'];
   const file = join(folder, 'gemm.sim');
-  writeFileSync(file, [...launch, matrix, matrix, matrix, ...Array(3).fill(`<size=4 int> ${SIDE}`)].join('\n'));
+  writeFileSync(file, [...launch, matrix, matrix, matrix, ...Array(3).fill(`<size=4 int> ${SIDE}`), ''].join('\n'));
   const { seconds, stderr } = timed('oclgrind-kernel', '--data-races', file);
   if (stderr) throw new Error(stderr);
   return seconds;

@@ -94,11 +94,21 @@ function fusedNarrow(a: number, b: number, c: number): number {
   return (wordsOf(sum)[0]! & 0x0fff_ffff) === 0 ? nudged(sum, sumError(a * b, c)) : sum;
 }
 
+/** The same for singles, where only one pattern of the dropped bits is a tie. This is the inner loop of most kernels. */
+function fusedSingles(a: number, b: number, c: number): number {
+  const sum = a * b + c;
+  if (Math.abs(sum) < 2 ** -126) return fusedNarrow(a, b, c);
+  // Veltkamp's split, which keeps the first 25 bits.
+  const spread = sum * (2 ** 28 + 1);
+  return spread - (spread - sum) === sum && Math.fround(sum) !== sum ? nudged(sum, sumError(a * b, c)) : sum;
+}
+
 function exactly(name: MathsName, format: FloatFormat, rounding: Rounding): Reals {
   const wide = name === 'fma' && format === 'f64';
   const plain: Reals = wide ? fusedDoubles : MATHS[name];
   const error = wide ? fusedError : ERRORS[name];
-  if (rounding === 'nearest' || !error) return name === 'fma' && !wide ? fusedNarrow : plain;
+  if (rounding === 'nearest' || !error)
+    return name !== 'fma' || wide ? plain : format === 'f32' ? fusedSingles : fusedNarrow;
   const rounded: Reals = (a, b, c) => toRound(plain(a, b, c), error(a, b, c), format, rounding);
   if (rounding !== 'down' || (name !== 'add' && name !== 'sub' && name !== 'fma')) return rounded;
   // Rounding down, terms that cancel give the negative zero.

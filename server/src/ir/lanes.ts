@@ -102,16 +102,22 @@ export class LaneFunction {
     return file.words;
   }
 
-  /** The engine inlines `apply` only into a loop that calls nothing else, so each function gets a copy of its own. */
+  /**
+   * The engine inlines `apply` only into a loop that calls nothing else, so each function gets a copy of its own. The
+   * masks tell it that no index overflows.
+   */
   private generate(): Binder {
     let at = this.outputs;
     const reads = this.takes.split('').map((kind) => readOf(kind, (at += wordsIn(kind)) - wordsIn(kind)));
     const body = writeOf(this.gives, `apply(${reads.join(', ')})`);
     const starts = Array.from({ length: at }, (_, index) => `r${index}`);
-    const source = `return (${starts.join(', ')}) => function loop${this.id}({ size, words, floats, lanes, count }) {
-      if (count === size) for (let lane = 0; lane < count; lane++) { ${body} }
+    const source = `'use strict';
+    function loop${this.id}({ size, words, floats, lanes, count }, ${starts.join(', ')}) {
+      ${starts.map((start) => `${start} &= 0xfffffff;`).join(' ')}
+      if (count === size) for (let lane = 0; lane < (count & 127); lane++) { ${body} }
       else for (let index = 0; index < count; index++) { const lane = lanes[index]; ${body} }
-    };`;
+    }
+    return (${starts.join(', ')}) => (file) => loop${this.id}(file, ${starts.join(', ')});`;
     // oxlint-disable-next-line typescript/no-implied-eval -- the text is made of numbers and of the names above
     const make = new Function('apply', ...Object.keys(CODECS), source) as (...given: unknown[]) => Binder;
     return make(this.apply, ...Object.values(CODECS));

@@ -25,11 +25,13 @@ export function unitOf(bits: number): number {
 export class Bytes {
   readonly bytes: Uint8Array;
   readonly words: Int32Array;
+  private readonly halves: Uint16Array;
 
   /** The buffer's length is a multiple of 4. */
   constructor(buffer: ArrayBufferLike) {
     this.bytes = new Uint8Array(buffer);
     this.words = new Int32Array(buffer);
+    this.halves = new Uint16Array(buffer);
   }
 
   static filled(size: number, byte: number): Bytes {
@@ -48,11 +50,14 @@ export class Bytes {
   }
 
   read({ bytes, unit, count, lanes, offsets }: Span, to: Int32Array, starts: readonly number[]): void {
-    const { words } = this;
+    const { words, halves } = this;
     for (let word = 0; 4 * word < bytes; word++) {
       const start = starts[word]!;
       const length = Math.min(4, bytes - 4 * word);
-      if (unit >= 4) for (let at = 0; at < count; at++) to[start + lanes[at]!] = words[(offsets[at]! >> 2) + word]!;
+      if (bytes === 2 && unit === 2)
+        for (let at = 0; at < count; at++) to[start + lanes[at]!] = halves[offsets[at]! >> 1]!;
+      else if (unit >= 4)
+        for (let at = 0; at < count; at++) to[start + lanes[at]!] = words[(offsets[at]! >> 2) + word]!;
       else for (let at = 0; at < count; at++) to[start + lanes[at]!] = this.get(offsets[at]! + 4 * word, length);
     }
   }
