@@ -64,7 +64,7 @@ async function clicks(): Promise<void> {
 async function main(): Promise<void> {
   await clicks();
   const base = ours(`M=${SIDE} N=${SIDE} K=${SIDE}`);
-  for (const sizes of [`M=${10 * SIDE}`, `K=${10 * SIDE}`])
+  for (const sizes of [`M=${10 * SIDE} N=${SIDE} K=${SIDE}`, `M=${SIDE} N=${SIDE} K=${10 * SIDE}`])
     console.log(`  ${(ours(sizes) / base).toFixed(1)} times as long`);
   const peer = await withScratch((folder) => Promise.resolve(oclgrind(folder)));
   console.log(`oclgrind-kernel --data-races: ${peer.toFixed(1)} s, ${(peer / base).toFixed(1)} times as long`);

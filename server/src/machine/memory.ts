@@ -94,12 +94,13 @@ export class Bytes {
 /** Which bytes of a region belong to a variable. */
 export class Layout {
   readonly size: number;
-  readonly owned: Uint8Array;
+  /** For each byte, one more than its variable's index; 0 for none. */
+  readonly owned: Uint16Array;
 
   constructor(readonly variables: readonly Variable[]) {
     this.size = alignUp(Math.max(0, ...variables.map(({ offset, bytes }) => offset + bytes)), 16);
-    this.owned = new Uint8Array(this.size);
-    for (const { offset, bytes } of variables) this.owned.fill(1, offset, offset + bytes);
+    this.owned = new Uint16Array(this.size);
+    for (const [index, { offset, bytes }] of variables.entries()) this.owned.fill(index + 1, offset, offset + bytes);
   }
 }
 
@@ -111,7 +112,7 @@ export class Region {
   /** By offset: what a thread learns when it acquires the flag there. */
   readonly releases = new Map<number, Release>();
   /** Absent when the region is one variable. */
-  readonly owned: Uint8Array | undefined;
+  private readonly owned: Uint16Array | undefined;
   /** In local memory, that of one lane. */
   readonly size: number;
   private readonly variables: readonly Variable[];
@@ -132,6 +133,12 @@ export class Region {
     const region = new Region(memory, Bytes.filled(layout.size * copies, 0xff), layout);
     region.unwritten = Bytes.filled(layout.size * copies, 0xff);
     return region;
+  }
+
+  variableAt(offset: number): Variable | undefined {
+    if (offset < 0 || offset >= this.size) return undefined;
+    const index = this.owned ? this.owned[offset]! : 1;
+    return index === 0 ? undefined : this.variables[index - 1];
   }
 
   /** In terms of the nearest variable. */

@@ -24,12 +24,8 @@ function regionAt(wave: Wave, low: number, high: number): Region | undefined {
   return wave.grid.regions.get(high);
 }
 
-export function isInside({ size, owned }: Region, offset: number, bytes: number): boolean {
-  return (
-    offset >= 0 &&
-    offset + bytes <= size &&
-    (owned === undefined || (owned[offset]! & owned[offset + bytes - 1]!) === 1)
-  );
+export function isInside(region: Region, offset: number, bytes: number): boolean {
+  return region.variableAt(offset) !== undefined && region.variableAt(offset + bytes - 1) !== undefined;
 }
 
 export interface Attempt {
@@ -101,7 +97,7 @@ export class Addressing implements Attempt {
     return this.inOneRegion(wave) ?? this.laneByLane(wave);
   }
 
-  /** The usual case, in one tight loop: every lane is inside the same region, and aligned. */
+  /** The usual case, in one tight loop: every lane is inside the same variable, and aligned. */
   private inOneRegion(wave: Wave): Span[] | undefined {
     const { words, lanes, count } = wave;
     const { bytes, offset: added, limited } = this.access;
@@ -112,23 +108,23 @@ export class Addressing implements Attempt {
     const usual = (this.usual ??= [newSpan(region, bytes, this.size)]);
     const span = usual[0];
     const { offsets, lanes: taken } = span;
-    const { owned } = region;
     const shift = (added - baseOf(first, high)) | 0;
-    const last = region.size - bytes;
-    let [all, amiss] = [0, 0];
+    const variable = region.variableAt((first - baseOf(first, high)) | 0);
+    if (!variable) return undefined;
+    const least = variable.offset | 0;
+    const last = (least + variable.bytes - bytes) | 0;
+    let all = 0;
+    let amiss = 0;
     for (let at = 0; at < count; at++) {
       const lane = lanes[at]!;
-      const offset = (words[lows + lane]! + shift) | 0;
+      const offset = (words[(lows + lane) | 0]! + shift) | 0;
       taken[at] = lane;
       offsets[at] = offset;
       all |= offset;
-      amiss |= (words[highs + lane]! ^ high) | ((last - offset) >> 31);
+      amiss |= (words[(highs + lane) | 0]! ^ high) | (((last - offset) | (offset - least)) >> 31);
     }
     if (amiss !== 0 || all < 0 || (all & (this.align - 1)) !== 0) return undefined;
     if (limited) for (let at = 0; at < count; at++) if (words[limits + lanes[at]!]! >>> 0 < bytes) return undefined;
-    if (owned)
-      for (let at = 0; at < count; at++)
-        if ((owned[offsets[at]!]! & owned[offsets[at]! + bytes - 1]!) === 0) return undefined;
     if (region.memory === 'local') for (let at = 0; at < count; at++) offsets[at]! += lanes[at]! * region.size;
     span.region = region;
     span.count = count;

@@ -96,6 +96,8 @@ export class Races {
     let [index, page, keepsReaders] = [-1, undefined as unknown as Page, false];
     for (let at = 0; at < count; at++) {
       const start = offsets[at]!;
+      // Lanes in step that read one place are one reader.
+      if (!byLane && at > 0 && start === offsets[at - 1]) continue;
       for (let offset = start; offset < start + bytes; offset += 1 << page.shift) {
         if (offset >> PAGE_SHIFT !== index) page = shadow.page((index = offset >> PAGE_SHIFT), shift);
         const cell = (offset & (PAGE_BYTES - 1)) >> page.shift;
