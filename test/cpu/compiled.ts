@@ -14,19 +14,19 @@ const HEADERS = shippedFile('server/headers');
 
 export const fixture = (name) => join(__dirname, 'fixtures', name);
 
-/** `flags` are for clang, and take the place of those that choose Wavelint's headers if they start with `-nogpulib`. */
+/** With `--rocm-path` first among `flags`, clang uses ROCm's headers in place of Wavelint's. */
 export function compiled(context, name, target, flags = []) {
   const key = [name, target, ...flags].join();
   const cuda = target.startsWith('sm_');
   const tool = cuda ? needTool(context, 'nvcc') : needTool(context, 'clang-22', 'clang');
-  const headers = flags[0] === '-nogpulib' ? [] : ['-nogpulib', '-isystem', HEADERS, '-D__WAVELINT_CPU__'];
+  const headers = flags[0]?.startsWith('--rocm-path') ? [] : ['-nogpuinc', '-isystem', HEADERS, '-D__WAVELINT_CPU__'];
   const args = cuda
     ? ['-x', 'cu', `-arch=${target}`, '-ptx', '-lineinfo', '--expt-relaxed-constexpr']
     : [
         '-x',
         'hip',
         `--offload-arch=${target}`,
-        '-nogpuinc',
+        '-nogpulib',
         ...headers,
         '-include',
         'hip/hip_runtime.h',

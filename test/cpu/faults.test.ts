@@ -1,19 +1,25 @@
+import { existsSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
+import { need } from '../support/tools';
 import { compiled, kernelsOf } from './compiled';
 
 const FIXTURES = [
   ['faults.h', 'sm_90a'],
   ['faults.h', 'gfx942'],
   ['faults.h', 'gfx1201'],
+  ['faults.h', 'gfx90a', "ROCm's headers"],
   ['faults.cu', 'sm_90a'],
   ['faults.hip', 'gfx942'],
 ];
 
-for (const [name, target] of FIXTURES) {
-  describe(`${name} on ${target}`, () => {
+const ROCM = ['--rocm-path=/usr', '-D__AMDGCN_WAVEFRONT_SIZE=64'];
+
+for (const [name, target, rocm] of FIXTURES) {
+  describe(`${name} on ${target}${rocm ? `, with ${rocm}` : ''}`, () => {
     for (const { kernel, options, expected } of kernelsOf(name)) {
       test(kernel, (context) => {
-        const findings = compiled(context, name, target).findings(kernel, options);
+        if (rocm) need(context, existsSync('/usr/include/hip/hip_runtime.h'), 'libamdhip64-dev');
+        const findings = compiled(context, name, target, rocm && ROCM).findings(kernel, options);
         const found = findings.map(
           ({ line, rule, severity }) => `${line} ${severity === 'error' ? '' : 'warning '}${rule}`,
         );

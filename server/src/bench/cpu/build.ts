@@ -117,8 +117,10 @@ export function cpuBackend(build: Build, definitions: Definitions, job: Progress
         }
       }
       const [first, last] = [failures[0]!, failures.at(-1)!];
-      if (last !== first) first.message += `\n\nWithout the host code that fails: ${last.message}`;
-      throw first;
+      if (last === first) throw first;
+      const both = new CompileError([], String, () => false);
+      both.message = `${first.message}\n\nWithout the host code that fails: ${last.message}`;
+      throw both;
     },
     async hostProgram() {
       if (WINDOWS) throw new ToolError('failed', 'On Windows, an `@arg` that is C++ needs a GPU.');

@@ -47,7 +47,8 @@ export function readCall(tokens: Tokens, operands: Operands, amd: Amd, defines: 
     const given = read().map(({ type: { bits }, value }) => ({ bits, value }));
     return readAsm(amd, unquoted(callee.at(-3)!), unquoted(callee.at(-1)!), results, given);
   }
-  if (callee[0]![0] === '%' || defines(callee[0]!)) {
+  // ROCm's headers define `__assert_fail`, and a trap in there would not say whose assertion it was.
+  if (callee[0]![0] === '%' || (defines(callee[0]!) && !Object.hasOwn(LIBRARY, callee[0]!.slice(1)))) {
     if (tokens.all.includes('byval')) throw new Unsupported('byval');
     const [number] = operands.value(new Tokens(callee), POINTER);
     return b.emit({ kind: 'call' }, [number!, ...read().flatMap(({ value }) => value)], wordsFor(type.bits));

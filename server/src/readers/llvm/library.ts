@@ -81,10 +81,11 @@ function blockVote(result: (call: Call, votes: Value, came: Value) => Value) {
 }
 
 const operation = (name: string) => (call: Call) => VECTOR_OPERATIONS[name]!(call.b, valuesOf(call));
+/** The optimiser may have moved the text, with other constant operands, into the callee. */
 const assertion =
-  (at: number) =>
+  (count: number) =>
   ({ b, operands, given }: Call) =>
-    void b.emit({ kind: 'trap' }, operands.flat(given[at]!));
+    void b.emit({ kind: 'trap' }, given.length >= count ? operands.flat(given[0]!) : []);
 const anyLane = ({ b, amd }: Call, test: Value) =>
   compare(b, 'ne', amd.target.waveSize, amd.ballot(test), b.constant(0, amd.target.waveSize));
 const leadingZeros = elementwise((b, bits, [x]) => resized(b, countBits(b, 'leadingZeros', bits, x!), 32, bits));
@@ -128,5 +129,12 @@ const OCKL: Intrinsics = {
 
 export const LIBRARY: Intrinsics = {
   ...Object.fromEntries(Object.entries(OCKL).map(([name, handler]) => [`__ockl_${name}`, handler])),
-  __wl_assert: assertion(0),
+  __wl_assert: assertion(1),
+  __assert_fail: assertion(4),
+  // OpenCL's numbers: orders from 2 are acquire, release and both; scopes are a thread, a block, the device, all, and a wave.
+  __atomic_work_item_fence: ({ b, given }) => {
+    const [order, scope] = given.slice(1).map(({ value }) => b.immediate(value)) as [number, number];
+    const reach = scope === 1 ? 'block' : scope === 2 || scope === 3 ? 'device' : 'wave';
+    b.emit({ kind: 'fence', scope: reach, acquires: order === 2 || order > 3, releases: order > 2 });
+  },
 };
