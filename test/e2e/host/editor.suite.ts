@@ -87,7 +87,7 @@ describe('the ledger in view', () => {
     const first = lenses.filter(({ range }) => range.start.line === lenses[0].range.start.line);
     assert.deepEqual(
       first.map(({ command }) => command.command),
-      ['wavelint.run', 'wavelint.compile'],
+      ['wavelint.run', 'wavelint.runOnCpu', 'wavelint.compile'],
     );
   });
 
@@ -97,7 +97,7 @@ describe('the ledger in view', () => {
     const lenses = await lensesOf(await openFile('forty.cu', source));
     assert.deepEqual(
       lenses.map(({ command }) => command.title),
-      ['Run one of 40', 'Compile'],
+      ['Run one of 40', 'Run on CPU', 'Compile'],
     );
   });
 
