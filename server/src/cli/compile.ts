@@ -1,4 +1,5 @@
 import { availableParallelism } from 'node:os';
+import { dirname } from 'node:path';
 import { Option, type Command } from 'commander';
 import { compileAtRunTime } from '../bench/metal-compile';
 import { compileFile, type Compilation } from '../compile/compile';
@@ -12,8 +13,9 @@ import { addReportOptions, addSourceOptions, analyseOrFail, displayPath, openWor
 import type { ReportOptions, SourceOptions } from './options';
 import { plain } from './pretty';
 import { EXIT, printReports } from './reports';
+import { addTrustOption, allowedSettings, type TrustOptions } from './trust';
 
-interface CompileOptions extends SourceOptions, ReportOptions {
+interface CompileOptions extends SourceOptions, ReportOptions, TrustOptions {
   assembly?: boolean;
   sass?: boolean;
 }
@@ -31,19 +33,23 @@ export function addCompileCommand(program: Command): void {
     .command('compile')
     .description("lint, then add the compiler's findings, each kernel's resources and the check of its assembly")
     .argument('<path...>', 'files, and folders to search');
-  addReportOptions(addSourceOptions(command))
+  addTrustOption(addReportOptions(addSourceOptions(command)))
     .addOption(new Option('--assembly', 'print the AMD ISA or the PTX in place of the report').conflicts('format'))
     .addOption(new Option('--sass', 'the same, with SASS for CUDA').conflicts('format'))
     .action(compile);
 }
 
-async function compileOne(analysis: Analysis, disassemble: boolean): Promise<Outcome> {
-  const { report } = analysis;
+async function compileOne(analysis: Analysis, options: CompileOptions): Promise<Outcome> {
+  const { report, path, dialect } = analysis;
   try {
-    const { summary, added, revised, listings } = await compileFile(analysis, {
-      disassemble,
-      metalRuntime: compileAtRunTime,
-    });
+    const settings = allowedSettings(analysis.settings, dirname(path), dialect === 'cuda', options);
+    const { summary, added, revised, listings } = await compileFile(
+      { ...analysis, settings },
+      {
+        disassemble: Boolean(options.sass),
+        metalRuntime: compileAtRunTime,
+      },
+    );
     const findings = [...report.findings.map((one) => revised.get(one) ?? one), ...added];
     findings.sort((a, b) => a.path.localeCompare(b.path) || a.line - b.line || a.column - b.column);
     const kernels = summary.kernels.map((kernel) => ({ ...kernel, path: displayPath(kernel.path) }));
@@ -93,8 +99,7 @@ async function compile(paths: string[], options: CompileOptions): Promise<void> 
     for (const [index, { path, named }] of queue) {
       const analysis = analyseOrFail(workspace, path);
       // The headers of a folder are compiled as part of the files that include them.
-      if (named || (analysis.unit && !isHeaderName(path)))
-        results[index] = await compileOne(analysis, Boolean(options.sass));
+      if (named || (analysis.unit && !isHeaderName(path))) results[index] = await compileOne(analysis, options);
       else if (analysis.dialect ?? analysis.skipped) results[index] = { report: analysis.report };
     }
   }

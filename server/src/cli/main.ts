@@ -7,10 +7,12 @@ import { addLspCommand } from './lsp';
 import { plain } from './pretty';
 import { EXIT } from './reports';
 import { addRunCommand } from './run';
+import { addTrustCommand } from './trust';
 
 // Set before the commands are added, which inherit it: commander's own code for a wrong call, 1, means findings here.
 const program = new Command('wavelint').description(manifest.description).version(manifest.version).exitOverride();
-for (const add of [addLintCommand, addCompileCommand, addRunCommand, addDoctorCommand, addLspCommand]) add(program);
+for (const add of [addLintCommand, addCompileCommand, addRunCommand, addDoctorCommand, addTrustCommand, addLspCommand])
+  add(program);
 
 function fail(error: unknown): void {
   if (error instanceof CommanderError) {
