@@ -1,20 +1,11 @@
-import {
-  accessSync,
-  chmodSync,
-  chownSync,
-  constants,
-  readFileSync,
-  renameSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from 'node:fs';
+import { readFileSync } from 'node:fs';
 import type { FileReport } from '../protocol/findings';
 import { applyFixes } from '../rules/edits';
 import { decode, encode } from '../workspace/encoding';
 import { identityOf } from '../workspace/store';
 import type { Workspace } from '../workspace/workspace';
 import { checkFile } from './check';
+import { replaceFile } from './saving';
 
 const ROUNDS = 10;
 
@@ -39,36 +30,7 @@ export function fixFile(workspace: Workspace, path: string): number {
   }
   if (!applied) return 0;
   if (!readFileSync(path).equals(bytes)) throw new Error('it changed while it was being checked');
-  replaceFile(identityOf(path), encode(versions.at(-1)!, encoding));
+  replaceFile(identityOf(path), bytes, encode(versions.at(-1)!, encoding));
   workspace.fileChanged(path);
   return applied;
-}
-
-/**
- * Through a new file, so that a full disk cannot leave half of one; in place only where a rename would part hard
- * links or change the owner.
- */
-function replaceFile(path: string, bytes: Buffer): void {
-  const { mode, nlink, uid, gid } = statSync(path);
-  accessSync(path, constants.W_OK);
-  if (!(mode & 0o222)) throw new Error('it is read-only');
-  if (nlink > 1) return writeFileSync(path, bytes);
-  const temporary = `${path}.wavelint-${process.pid}`;
-  try {
-    writeFileSync(temporary, bytes, { flag: 'wx', mode });
-    if (!giveTo(temporary, uid, gid)) return writeFileSync(path, bytes);
-    chmodSync(temporary, mode);
-    renameSync(temporary, path);
-  } finally {
-    rmSync(temporary, { force: true });
-  }
-}
-
-function giveTo(path: string, uid: number, gid: number): boolean {
-  try {
-    chownSync(path, uid, gid);
-    return true;
-  } catch {
-    return false;
-  }
 }

@@ -17,10 +17,12 @@ import {
 } from './options';
 import { plain } from './pretty';
 import { EXIT, printReports } from './reports';
+import { Damaged } from './saving';
 
 interface LintOptions extends SourceOptions, ReportOptions {
   fix?: boolean;
   verbose?: boolean;
+  failOnPartial?: boolean;
 }
 
 export function addLintCommand(program: Command): void {
@@ -31,6 +33,7 @@ export function addLintCommand(program: Command): void {
   addReportOptions(addSourceOptions(command))
     .option('--fix', 'apply the safe fixes, and report what is left')
     .option('--verbose', 'say why each partly checked kernel is so')
+    .option('--fail-on-partial', 'exit with 1 if a kernel is only partly checked')
     .action(lint);
 }
 
@@ -44,8 +47,21 @@ async function lint(paths: string[], options: LintOptions): Promise<void> {
   if (fixed) reports = reportsOf();
   printReports(
     reports.filter(({ dialect, skipped }, index) => dialect ?? skipped ?? files[index]!.named),
-    options,
+    { ...options, verbose: options.verbose ?? options.failOnPartial },
   );
+  for (const [index, { path, passedOver = [], dialect }] of reports.entries()) {
+    for (const why of dialect || files[index]!.named ? passedOver : [])
+      console.error(plain(`wavelint: nothing was checked in ${displayPath(path)}: ${why}.`));
+  }
+  if (options.failOnPartial && reports.some(({ kernels }) => kernels.some(({ checked }) => checked === 'partial')))
+    process.exitCode = EXIT.findings;
+  if (!files.some(({ named }) => named) && !reports.some(({ dialect, skipped }) => dialect ?? skipped)) {
+    const excluded = reports.filter(({ passedOver }) => passedOver).length;
+    const others = excluded
+      ? `${counted(excluded, 'file is', 'files are')} left out by the \`exclude\` setting`
+      : 'Hidden folders, and what git ignores, are not searched';
+    throw new Error(`nothing was checked: no file in ${paths.join(', ')} holds GPU code. ${others}.`);
+  }
   if (failed) process.exitCode = EXIT.failed;
 }
 
@@ -59,7 +75,9 @@ function fixAll(workspace: Workspace, reports: readonly FileReport[]): { fixed: 
       if (applied) tell(`applied ${counted(applied, 'fix', 'fixes')}`);
       outcome.fixed += applied;
     } catch (error) {
-      tell(`not fixed, and left as it was: ${(error as Error).message}`);
+      tell(
+        `${error instanceof Damaged ? 'only partly written' : 'not fixed, and left as it was'}: ${(error as Error).message}`,
+      );
       outcome.failed++;
     }
   }

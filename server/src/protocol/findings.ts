@@ -41,6 +41,8 @@ export interface Finding extends Location {
   fixes: Fix[];
   /** The kernels in which the fault was seen. */
   kernels: string[];
+  /** If it was seen only in instantiations of a template: the arguments of each. */
+  instances?: string[][];
   /** Running one of those kernels may hang the GPU. */
   mayHang?: boolean;
 }
@@ -60,6 +62,8 @@ export interface FileReport {
   target?: string;
   /** Why the whole file was not checked. */
   skipped?: string;
+  /** Why it has no kernel, if it looks as if it should. */
+  passedOver?: string[];
   kernels: KernelSummary[];
   findings: Finding[];
 }

@@ -56,7 +56,10 @@ export function findingsOf(
   const findings = faultsOf(candidates).map((fault) => {
     const best = fault.reduce((a, b) => (comparePrecedence(b, a) < 0 ? b : a));
     const fixes = guarded(best.rule, () => best.draft.fixes?.()) ?? [];
-    return findingOf(best, fault, fixes);
+    // An edit that nobody looks at must rest on no guess, and on nothing that the tracer may have missed.
+    const { guesses = [], kernel } = best.draft;
+    const sure = guesses.length === 0 && !traces.some(({ name, reasons }) => name === kernel && reasons.length > 0);
+    return findingOf(best, fault, sure ? fixes : fixes.map((fix) => fix && { ...fix, safe: false }));
   });
   return applyRuleSettings([...findings, ...failures.values()], (path) => unit.fileText(path), settings).sort(
     comparePositions,
@@ -109,6 +112,11 @@ function comparePrecedence(a: Candidate, b: Candidate): number {
 function findingOf({ rule, draft, severity }: Candidate, fault: Candidate[], fixes: (Fix | undefined)[]): Finding {
   const own = distinct([{ ...draft.at, message: '' }, ...(draft.related ?? [])]);
   const echoes = fault.map((one) => ({ ...one.draft.at, message: 'the same fault shows here' }));
+  const instances = [
+    ...new Map(
+      fault.map(({ draft: { templateArguments = [] } }) => [templateArguments.join(), templateArguments]),
+    ).values(),
+  ];
   const resting = draft.guesses?.length ? ` This assumes ${listOf(draft.guesses)}.` : '';
   return {
     ...draft.at,
@@ -118,6 +126,7 @@ function findingOf({ rule, draft, severity }: Candidate, fault: Candidate[], fix
     related: distinct([...own, ...echoes]).slice(1, own.length + MAX_ECHOES),
     fixes: fixes.filter((fix) => fix !== undefined),
     kernels: [...new Set(fault.flatMap((one) => one.draft.kernel ?? []))],
+    ...(instances.every((one) => one.length > 0) && { instances }),
     ...(fault.some((one) => one.draft.mayHang) && { mayHang: true }),
   };
 }

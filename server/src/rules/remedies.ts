@@ -45,6 +45,9 @@ export function explain(subject: Subject, one: Remediable, all: readonly Remedia
       return `Either this ${access} lacks a wait on the copy's mbarrier, or \`expect_tx\` leaves out the copy's bytes, or the stage was released for refilling too soon.`;
     }
     const alone = !needsPublishing(hazard);
+    if (needingDrain(hazard, all).length > 0) {
+      return `The loop ends with it in flight: put a wait for all that is left${alone ? '' : `, and then ${add},`} after the loop.`;
+    }
     const where = alone
       ? `before this ${access}`
       : barrier
@@ -96,12 +99,43 @@ function skippedCommits(
   return [...found.values()];
 }
 
+/** The statement that holds the access, if that comes after the loop whose wait falls short. */
+function afterLoop({ second, shortfall }: Conflict): StatementStep | undefined {
+  const wait = shortfall?.cause === 'loose' ? shortfall.wait : undefined;
+  const depth = wait ? sharedDepth(wait, second.site) : 0;
+  const own = wait ? stepsOf(wait).slice(depth) : [];
+  return own[0]?.pass === undefined && own.some(({ pass }) => pass !== undefined)
+    ? statementFrom(second.site, depth)
+    : undefined;
+}
+
+/** The conflicts at a mainloop's wait, if all come after the loop. A lower count would then only end the pipelining. */
+function needingDrain(hazard: Conflict, all: readonly Remediable[]): Conflict[] {
+  if (!afterLoop(hazard)) return [];
+  const route = routeOf(hazard.shortfall!.wait!);
+  const alike = all
+    .map((other) => other.hazard)
+    .filter(({ shortfall }) => shortfall?.wait && routeOf(shortfall.wait) === route);
+  return alike.every(afterLoop) ? alike : [];
+}
+
+function drainAfterLoop(subject: Subject, { hazard }: Remediable, all: readonly Remediable[]): Fix | undefined {
+  const [point, alike] = [afterLoop(hazard), needingDrain(hazard, all)];
+  const wait = alike.length > 0 && waitStatements(subject, hazard.first.operation!, false);
+  if (!wait || !point) return undefined;
+  return alike.some(needsPublishing)
+    ? insertBarrier(subject, barrierFor(subject, hazard), point, wait)
+    : fixOf('Insert the wait', true, subject.once(editorOf).before(point.at, ...wait));
+}
+
 export function fixesOf(subject: Subject, one: Remediable, all: readonly Remediable[]): (Fix | undefined)[] {
   const { hazard, point, closing } = one;
   const { first, gap, shortfall, barrier } = hazard;
   if (gap === 'no-fence') return [addFence(subject, barrier, hazard.space)];
   if (!shortfall || !first.operation) {
-    const call = barrierFor(subject, hazard);
+    // That the two threads share a wave says nothing if the launch has only one.
+    const oneWave = one.trace.block.reduce((a, b) => a * b) <= subject.target.waveSize;
+    const call = barrierFor(subject, oneWave ? { ...hazard, gap: 'no-barrier' } : hazard);
     // Both the next pass and the code after the loop need it.
     const twice = closing && all.some((other) => other.closing?.at === closing.at && other.point?.at !== point?.at);
     return [
@@ -109,12 +143,15 @@ export function fixesOf(subject: Subject, one: Remediable, all: readonly Remedia
       (twice && closeLoopWithBarrier(subject, call, closing)) || insertBarrier(subject, call, point),
     ];
   }
+  const committed = commitAlways(subject, skippedCommits(subject, one, all));
+  const drained = committed ? undefined : drainAfterLoop(subject, one, all);
   const repairs = [
-    commitAlways(subject, skippedCommits(subject, one, all)),
-    ...repairWait(subject, first.operation, shortfall),
+    committed,
+    drained,
+    ...repairWait(subject, first.operation, shortfall).map((fix) => (fix && drained ? { ...fix, safe: false } : fix)),
   ];
   const wait = waitStatements(subject, first.operation, shortfall.neverCommitted || shortfall.cause === 'uncommitted');
-  if (!wait || !point || repairs.some((fix) => fix?.safe)) return repairs;
+  if (!wait || !point || drained || repairs.some((fix) => fix?.safe)) return repairs;
   const needsBarrier = needsPublishing(hazard) && !barrier;
   const inserted = needsBarrier
     ? insertBarrier(subject, barrierFor(subject, hazard), point, wait)

@@ -11,6 +11,7 @@ export interface Draft {
   /** What the finding rests on. Any guess makes an error a warning. */
   guesses?: readonly string[];
   kernel?: string;
+  templateArguments?: string[];
   mayHang?: boolean;
   /** Drafts that share a cause are one fault, whichever rules they come from. */
   causes?: string[];

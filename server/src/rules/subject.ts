@@ -123,6 +123,7 @@ export class Subject {
       draft: ({ pointers = [], ...rest }) => ({
         at: this.unit.locate(span),
         kernel: trace.name,
+        templateArguments: trace.templateArguments,
         guesses,
         related: [...this.related(pointers), ...chain],
         ...rest,

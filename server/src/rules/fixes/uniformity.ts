@@ -2,7 +2,7 @@
  * Whether a whole block reaches a statement for every input. A trace shows that only for the inputs it sampled:
  * `if (i < n)` is uniform whenever `n` is a multiple of the block size.
  */
-import type { Expression, FunctionDeclaration, Span } from '../../source/syntax';
+import type { Expression, FunctionDeclaration, Span, TypeNode } from '../../source/syntax';
 import { variesByThread } from '../../targets/metal-inputs';
 import type { Step } from '../../trace/sites';
 import { contains, nameOf, nodesOf, type NodeOf, type Outline } from '../outline';
@@ -16,6 +16,9 @@ type Spread = number;
 type Decider = NodeOf<'if' | 'loop' | 'switch'>;
 
 const PURE = /^(?:min|max|abs|clamp|u?(?:int|short|long)|unsigned.*|bool|size_t)$/;
+
+const isScalar = (type: TypeNode) =>
+  type.kind === 'pointerType' || /^(?:u?int\d+_t|float|double)$/.test(nameOf(type)) || PURE.test(nameOf(type));
 
 export function spreadOf({ outline }: Subject, step: Step): Spread {
   if (!step.converged) return DIVERGENT;
@@ -72,6 +75,8 @@ function variablesOf(outline: Outline, owner: FunctionDeclaration, vouched: Read
   }
   for (const lambda of nodesOf(body, 'lambda'))
     for (const { name = '' } of lambda.function.parameters) variables.set(name, UNKNOWN);
+  for (const name of changedUnseen(outline, owner))
+    variables.set(name, Math.max(UNKNOWN, variables.get(name) ?? UNIFORM));
   const assignments = sourcesOf(outline, owner, vouched);
   for (let changed = true; changed;) {
     changed = false;
@@ -83,6 +88,43 @@ function variablesOf(outline: Outline, owner: FunctionDeclaration, vouched: Read
     }
   }
   return variables;
+}
+
+/** The variables that may get a value other than by an initialiser or an assignment that names them. */
+function changedUnseen(outline: Outline, { body }: FunctionDeclaration): string[] {
+  const rootOf = (place: Expression | undefined): string[] =>
+    place?.kind === 'name'
+      ? [nameOf(place)]
+      : place?.kind === 'member' || place?.kind === 'index'
+        ? rootOf(place.object)
+        : [];
+  const lends = (type: TypeNode | undefined) => type?.kind === 'referenceType' && !type.to.const;
+  const locals = nodesOf(body, 'variable');
+  const bare = new Set(locals.filter(({ value, args }) => !value && !args).map(({ name }) => name));
+  return [
+    ...locals.flatMap(({ name, bindings = [], type, value }) => [
+      ...bindings,
+      // A class has constructors and initialisers of its own.
+      ...(isScalar(outline.underlying(type)) || (value && value.kind !== 'braces') ? [] : [name]),
+      ...(lends(type) ? rootOf(value) : []),
+    ]),
+    ...nodesOf(body, 'asm').flatMap(({ outputs }) => outputs.flatMap(({ value }) => rootOf(value))),
+    ...nodesOf(body, 'unary').flatMap(({ operator, operand }) => (operator === '&' ? rootOf(operand) : [])),
+    ...nodesOf(body, 'call').flatMap(({ callee, args }) => {
+      const known = [
+        ...outline.functions.filter((one) => nameOf(one) === nameOf(callee)),
+        ...locals.flatMap(({ name, value }) =>
+          name === nameOf(callee) && value?.kind === 'lambda' ? [value.function] : [],
+        ),
+      ];
+      const given = args.flatMap((argument, at) =>
+        rootOf(argument).filter(
+          (name) => bare.has(name) || known.some(({ parameters }) => lends(parameters[at]?.type)),
+        ),
+      );
+      return [...given, ...(callee.kind === 'member' ? rootOf(callee.object) : [])];
+    }),
+  ];
 }
 
 /** What each variable's value follows from: what it is given, and the conditions that decide whether it is given that. */

@@ -1,0 +1,52 @@
+import { expect, test } from 'vitest';
+import { checkFile } from '../../server/src/cli/check';
+import { Workspace } from '../../server/src/workspace/workspace';
+import { folderOf, RACY, SOUND } from '../support/folder';
+import { wavelint } from './wavelint';
+
+const lint = (files, ...args) => wavelint(folderOf(files).root, 'lint', ...args);
+
+test.for([
+  [{ 'notes.txt': '' }, /no file in \. holds GPU code/],
+  [{ 'k.cu': RACY, '.gitignore': '*.cu', '.git/HEAD': '' }, /what git ignores/],
+  [{ 'k.cu': RACY, 'wavelint.json': '{"exclude": ["*.cu"]}' }, /1 file is left out by the `exclude` setting/],
+])('a folder in which nothing is checked gives exit code 2: %j', ([files, why]) => {
+  expect(lint(files, '.')).toMatchObject({ status: 2, stderr: expect.stringMatching(why) });
+});
+
+test.for([
+  [{ 'k.cu': RACY, 'wavelint.json': '{"exclude": ["*.cu"]}' }, /k\.cu: the `exclude` setting names it/],
+  [{ 'k.cu': `#ifdef USE_CUDA\n${RACY}\n#endif` }, /under `#ifdef USE_CUDA` on line 1/],
+  [{ 'k.cu': '#include "gpu.h"\nKERNEL(k)(int* p) { *p = 1; }' }, /a macro of gpu\.h/],
+])('a file with no kernel in view says why: %j', ([files, why]) => {
+  expect(lint(files, 'k.cu')).toMatchObject({ status: 0, stderr: expect.stringMatching(why) });
+});
+
+test('--fail-on-partial fails on a partly checked kernel, and on no other', () => {
+  const files = { 'full.cu': SOUND, 'partial.cu': SOUND.replace('__syncthreads()', 'elsewhere(tile)') };
+  expect(lint(files, '--fail-on-partial', 'full.cu').status).toBe(0);
+  expect(lint(files, 'partial.cu').status).toBe(0);
+  expect(lint(files, '--fail-on-partial', 'partial.cu')).toMatchObject({
+    status: 1,
+    stdout: expect.stringContaining('elsewhere'),
+  });
+});
+
+test('wherever a brace strays or is missing, each kernel is read or the file is not checked', async () => {
+  const text = `namespace n {\nstruct A { int a; int f() { return a; } };\nenum E { X };\nconstexpr int B[] = {1, 2};
+extern "C" {\n__device__ int g(int x) { if (x) { return 1; } return 2; }\n}\n${SOUND}\ntemplate <int N>\n${SOUND.replace('shift', 'other')}\n}`;
+  const { root } = folderOf({ 'k.cu': text });
+  const workspace = await Workspace.open({ roots: [root] });
+  const variants = [
+    ...[...text.matchAll(/[{}]/g)].map(({ index }) => text.slice(0, index) + text.slice(index + 1)),
+    ...[...text.matchAll(/\n|(?<=[;(])/g)].flatMap(({ index }) =>
+      ['{', '}'].map((brace) => text.slice(0, index) + brace + text.slice(index)),
+    ),
+  ];
+  const silent = variants.filter((variant) => {
+    const { skipped, kernels } = checkFile(workspace, `${root}/k.cu`, variant);
+    return !skipped && kernels.length < 2;
+  });
+  expect(silent).toEqual([]);
+  expect(checkFile(workspace, `${root}/k.cu`, text).skipped).toBeUndefined();
+});
