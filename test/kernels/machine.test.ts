@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { cpuBench, errorsOf } from '../cpu/bench';
+import { cpuBench } from '../cpu/bench';
 import { edgeSizes, sizesOf } from './launches';
 import { insertedInFile, kernelAt, KERNELS, otherTile, withoutEachWait } from './shipped';
 
@@ -35,7 +35,7 @@ describe('with --device cpu', { timeout: 240_000 }, () => {
           ...(mainloop && { K: edges(text).K[2] }),
         });
         expect([code, first.check.verdict]).toEqual([1, 'failed']);
-        expect(errorsOf(first)).not.toEqual([]);
+        expect(first.check.problems[0]).toMatch(/^The run found/);
       });
     }
 

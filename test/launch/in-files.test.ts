@@ -13,7 +13,7 @@ const GOOD = `#define THREADS 128
 // @buffer  x[N] normal
 // @buffer  y[N] out
 // @check   plain
-__global__ void scale(const float* x, float* y, float a, int N) { constexpr int TILE = 2; }
+__global__ void scale(const float* x, float* y, float a, int N) { constexpr int TILE = 4; }
 
 // @launch grid=N block=1
 __global__ void plain(const float* from, float* to, float a) {}

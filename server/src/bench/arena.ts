@@ -1,4 +1,5 @@
 import type { RunSettings } from '../config/run';
+import type { Finding } from '../protocol/findings';
 import type { CacheMode, Device } from '../protocol/run';
 import type { Progress } from './build/cached';
 import type { Session } from './gpu/session';
@@ -12,6 +13,8 @@ export interface Arena extends Progress {
   device: Device;
   settings: RunSettings;
   cache: CacheMode;
+  /** The linter's, for the kernel's file. */
+  findings: readonly Finding[];
   /** The kernel's file. */
   path: string;
   /** This run makes the pin, so `@check pinned` may go without one. */

@@ -62,7 +62,14 @@ export async function runAll(
   for (const one of all) prepared.push('error' in one ? one : await prepare(one, cast, builds, session, device));
 
   const cache = choices.cache ?? settings.cache ?? 'cold';
-  const arena = { ...open, settings, cache, path: analysis.unit.path, pinning: choices.pin ?? false };
+  const arena = {
+    ...open,
+    settings,
+    cache,
+    findings: analysis.report.findings,
+    path: analysis.unit.path,
+    pinning: choices.pin ?? false,
+  };
   const measured = await runTrials(arena, cast, runnable<Trial>(prepared));
   const skipped = prepared.flatMap((one) => ('error' in one ? [{ label: one.label, reason: one.error.message }] : []));
   return { ...measured, device, cache, swept: sweptNames(cast.subject), skipped };

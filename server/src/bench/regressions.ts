@@ -11,12 +11,14 @@ const baselineSchema = z.object({
   runs: z.array(
     z.object({
       device: z.object({ name: z.string() }),
+      kernel: z.string().optional(),
       cache: z.string(),
       namesake: z.string().optional(),
       results: z.array(
         z.object({
           kernel: z.string(),
           role: z.string(),
+          label: z.string().optional(),
           sizes: z.record(z.string(), z.unknown()),
           check: z.object({ verdict: z.string() }),
           timing: figuresSchema.optional(),
@@ -35,13 +37,17 @@ export function readBaseline(path: string): Baseline {
   return baseline;
 }
 
-export function compareWithBaseline(report: RunReport, { runs }: Baseline): void {
+function earlierResults(report: RunReport, { runs }: Baseline) {
+  return runs
+    .filter(({ device, cache }) => device.name === report.device.name && cache === report.cache)
+    .filter(({ kernel = report.kernel, namesake }) => kernel === report.kernel && namesake === report.namesake)
+    .flatMap(({ results }) => results.filter(({ check }) => check.verdict !== 'failed'));
+}
+
+export function compareWithBaseline(report: RunReport, baseline: Baseline): void {
   const identity = ({ kernel, role, sizes }: Baseline['runs'][number]['results'][number]) =>
     JSON.stringify([kernel, role, Object.entries(sizes).map(String).sort()]);
-  const earlier = runs
-    .filter(({ device, cache }) => device.name === report.device.name && cache === report.cache)
-    .filter(({ namesake }) => namesake === report.namesake)
-    .flatMap(({ results }) => results.filter(({ check }) => check.verdict !== 'failed'));
+  const earlier = earlierResults(report, baseline);
   for (const result of report.results
     .filter(isTimed)
     .filter(({ role, check }) => role === 'subject' && check.verdict !== 'failed')) {
@@ -59,23 +65,29 @@ export function compareWithBaseline(report: RunReport, { runs }: Baseline): void
   }
 }
 
-/** A sentence for each result that is over `percent` slower. A gate with nothing to compare with is an error. */
-export function regressionsOf(report: RunReport, percent: number): string[] {
+/** A sentence for each result that is over `percent` slower, or is lost. A gate with nothing to compare with is an error. */
+export function regressionsOf(report: RunReport, percent: number, baseline?: Baseline): string[] {
   const subjects = report.results.filter(({ role, check }) => role === 'subject' && check.verdict !== 'failed');
   const held = subjects.flatMap((result) => {
     const comparison = result.comparisons.find(({ kind }) => kind === 'file' || kind === 'pinned');
     return comparison ? [{ result, comparison }] : [];
   });
-  if (subjects.length > 0 && held.length === 0) {
+  const loose = subjects.find((result) => !held.some((one) => one.result === result));
+  if (loose) {
     throw new ToolError(
       'failed',
-      `${report.kernel} has no baseline to be held to. Give --baseline, or pin a build with --pin.`,
+      `${held.length > 0 ? loose.label : report.kernel} has no baseline to be held to. Give --baseline, or pin a build with --pin.`,
     );
   }
   // One build is pinned for a whole sweep, so only the sweep's best can be held to it.
   const isBest = ({ comparisons }: (typeof subjects)[number]) => !comparisons.some(({ kind }) => kind === 'sweep');
-  return held
+  const earlier = baseline ? earlierResults(report, baseline) : [];
+  const lost = report.skipped
+    .filter((point) => earlier.some(({ role, label }) => role === 'subject' && label === point.label))
+    .map(({ label, reason }) => `${label} is in the baseline, and no longer runs. ${reason}`);
+  const slower = held
     .filter(({ result, comparison }) => comparison.kind === 'file' || isBest(result))
     .filter(({ comparison }) => comparison.verdict === 'slower' && comparison.ratio > 1 + percent / 100)
     .map(({ result, comparison }) => `${result.label} is ${comparisonText(comparison)}.`);
+  return [...lost, ...slower];
 }

@@ -33,9 +33,10 @@ function record(key: string, result: TimedResult, time: string, notes: string[])
 /** Pins the fastest right result, and says what was done. */
 function pinBest(path: string, outcomes: Outcome[], time: string): string {
   const [best] = outcomes
-    .filter(({ result }) => result.check.verdict !== 'failed')
+    .filter(({ result: { check } }) => check.verdict !== 'failed' && !check.inconclusive)
     .sort((a, b) => a.result.timing.median - b.result.timing.median);
-  if (!best) return 'A wrong result is not pinned.';
+  const wrong = outcomes.every(({ result }) => result.check.verdict === 'failed');
+  if (!best) return wrong ? 'A wrong result is not pinned.' : 'A result whose check proved nothing is not pinned.';
   const { program, plan } = best.trial.subject;
   writePin(path, { time, kernel: best.result.kernel, program, plan });
   return `${best.result.label} is now pinned as the baseline.`;

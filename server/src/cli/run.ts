@@ -20,6 +20,7 @@ import {
 import { plain } from './pretty';
 import { EXIT } from './reports';
 import { prettyRun } from './run-pretty';
+import { shareable } from './shareable';
 
 interface Options extends SourceOptions, RunSettings, Pick<RunChoices, 'set' | 'against' | 'pin'> {
   kernel?: string[];
@@ -132,22 +133,28 @@ async function run(file: string, options: Options): Promise<void> {
   } finally {
     // What was measured before a later kernel failed is not lost.
     if (reports.length > 0 && format === 'json')
-      console.log(JSON.stringify({ version: RECORD_VERSION, runs: reports }));
-    if (reports.length > 0 && format === 'csv') process.stdout.write(toCsv(reports));
+      console.log(JSON.stringify({ version: RECORD_VERSION, runs: reports.map(shareable) }));
+    if (reports.length > 0 && format === 'csv') process.stdout.write(toCsv(reports.map(shareable)));
   }
   const regressions =
-    maxRegression === undefined ? [] : reports.flatMap((report) => regressionsOf(report, maxRegression));
+    maxRegression === undefined ? [] : reports.flatMap((report) => regressionsOf(report, maxRegression, baseline));
   for (const regression of regressions) console.error(plain(`Regression: ${regression}`));
   const wrong = reports.some(({ results }) =>
     results.some(({ role, check }) => role !== 'pinned' && check.verdict === 'failed'),
   );
-  process.exitCode = wrong || regressions.length > 0 ? EXIT.findings : EXIT.clean;
+  const unproven = reports
+    .flatMap(({ results }) => results)
+    .find(({ role, check }) => role === 'subject' && check.inconclusive);
+  if (unproven) console.error(plain(`wavelint: the check of ${unproven.label} proved nothing.`));
+  process.exitCode = wrong || regressions.length > 0 ? EXIT.findings : unproven ? EXIT.failed : EXIT.clean;
 }
 
 export function addRunCommand(program: Command): void {
   const command = program
     .command('run')
-    .description('compile and check kernels, and time them on a GPU, as their launch comments say')
+    .description(
+      'compile and check kernels, and time them on a GPU, as their launch comments say; this executes the code, scripts and tools of the project',
+    )
     .argument('<file>')
     .option('--kernel <name>', 'a kernel, an instantiation or a host name; by default all that have a comment', collect)
     .option('--set <name=value>', 'replace a size; several values, with commas, make a sweep', collect)

@@ -3,11 +3,33 @@ import type { Unit } from '../source/unit';
 import { Definitions } from './definitions';
 import { kernelEntries } from './kernels';
 import { mistakesOf } from './mistakes';
-import { caught, LaunchError, locate } from './scanner';
-import { findKernel, subjectOf } from './subjects';
+import { pointsOf } from './points';
+import { caught, known, LaunchError, locate } from './scanner';
+import { findKernel, type Subject, subjectOf } from './subjects';
 
 const UNUSED =
   'This comment is not used, since its kernel has another or is not defined here. Name the instantiation with `@kernel`.';
+
+/** Run takes the comment's value, so an edit of the code's would go untested. */
+function overridingSizes({ comment, entry: { declaration } }: Subject, definitions: Definitions): LaunchError[] {
+  const read = definitions.reader(declaration);
+  const points = known(() => pointsOf(comment, read)) ?? [];
+  return comment.sizes.flatMap(({ name }) => {
+    const [own, ...others] = definitions.replaced(declaration, name.text);
+    if (!own || others.length > 0 || points.length === 0 || definitions.expectsMacro(name.text)) return [];
+    const agrees = points.some((point) => {
+      const [given, written] = [
+        point.get(name.text),
+        read(name.text, new Map([...point].filter(([other]) => other !== name.text))),
+      ];
+      return typeof given === 'string'
+        ? [own.text, name.text].includes(given)
+        : written === undefined || Number(written) === Number(given);
+    });
+    const message = `The code has \`${name.text}\` as ${own.text}, on line ${own.at!.line}, and Run replaces that. Make the two agree, or leave the size out.`;
+    return agrees ? [] : [new LaunchError(message, name)];
+  });
+}
 
 /** The mistakes in a file's launch comments. They are warnings: the kernel itself may be right. */
 export function launchFindings(unit: Unit): Finding[] {
@@ -24,7 +46,8 @@ export function launchFindings(unit: Unit): Finding[] {
       const subject = entry && subjectOf(entry, entries);
       // A comment with no buffer is there for the analysis, or for a comparison, and need not be complete.
       const runnable = subject && (subject.leader || comment.buffers.length > 0);
-      return runnable ? mistakesOf(subject, entries, definitions) : [];
+      const mistakes = runnable ? mistakesOf(subject, entries, definitions) : [];
+      return runnable && mistakes.length === 0 ? overridingSizes(subject, definitions) : mistakes;
     });
     for (const { message, range } of found instanceof LaunchError ? [found] : found) {
       const at = locate(range);

@@ -8,6 +8,10 @@ const LONGEST_COMMENT = 65_536;
 /** What tells a launch comment from documentation, where `@arg`, `@size` and `@kernel` are also met. */
 const SIGNS = /^[ \t]*@(?:launch\b|buffer[ \t]+\w+[ \t]*[[:]|(?:size|sweep)[ \t]+\w+[ \t]*=|kernel[ \t]+\w+[<\r\n])/m;
 
+/** A line with a tag's name and its kind of text, whose `@` is missing, apart from it, or another sign. */
+const MISTYPED =
+  /^([ \t]*)((?:@[ \t]+|[#$\\!])?(?:check(?=[ \t]+(?:\S+\.(?:py:\w+|npy)|\w+_\w+)(?:[ \t]+\w+=.*)?[ \t]*\r?$)|require(?=[ \t]+\w+[ \t]*%)|sweep(?=[ \t]+\w+=\w+,)|buffer(?=[ \t]+\w+\[[^\]]*\][ \t]+(?:out|inout)\b))|@[ \t]+check\b)/gim;
+
 /** Blanks comment markers and `-- remarks`, so that offsets stay those of the comment. */
 function bare(text: string): string {
   return text.replace(/^[ \t]*(?:\/\/[/!]*|\/\*[*!]*|\*(?!\/))|\*\/|"[^"\n]*"|[ \t]--[ \t](?:(?!\*\/).)*/gm, (found) =>
@@ -56,6 +60,11 @@ export function parseLaunchComment(commentText: string, origin?: Origin): Launch
     const error = caught(() => parseTag(new Scanner(text, body), comment, tag));
     if (error) comment.errors.push(error);
   }
+  for (const { 1: lead = '', 2: typed = '', index } of text.matchAll(MISTYPED)) {
+    const start = index + lead.length;
+    const message = `This line is read as prose. Did you mean \`@${/\w+/.exec(typed)![0].toLowerCase()}\`?`;
+    comment.errors.push(new LaunchError(message, { start, end: start + typed.length, origin }));
+  }
   return comment;
 }
 
@@ -67,7 +76,10 @@ function parseTag(scanner: Scanner, comment: LaunchComment, tag: Word): void {
     return;
   }
   // Any other tag is left to Doxygen, unless it looks like a slip for one of ours.
-  const meant = nearest(tag.text.slice(1), TAGS.keys());
+  const name = tag.text.slice(1);
+  const meant = /^(?:reference|verify|expect|chk)$/i.test(name)
+    ? 'check'
+    : nearest(name, TAGS.keys(), name.length > 4 && name !== 'since' ? 2 : undefined);
   if (meant) throw new LaunchError(`There is no tag \`${tag.text}\`. Did you mean \`@${meant}\`?`, tag);
 }
 

@@ -14,10 +14,9 @@ function distance(a: string, b: string): number {
   return above[b.length] ?? 0;
 }
 
-/** The known name that `typed` is one slip away from. */
-export function nearest(typed: string, known: Iterable<string>): string | undefined {
+/** The known name that `typed` is at most `slips` away from. */
+export function nearest(typed: string, known: Iterable<string>, slips = typed.length > 2 ? 1 : 0): string | undefined {
   const lower = typed.toLowerCase();
-  const slips = typed.length > 2 ? 1 : 0;
   return [...known].find(
     (name) => Math.abs(name.length - typed.length) <= slips && distance(lower, name.toLowerCase()) <= slips,
   );

@@ -6,6 +6,7 @@ import {
   InsertTextFormat,
   type Position,
 } from 'vscode-languageserver/node';
+import { isSameFault } from '../bench/check/linted';
 import { runKernel } from '../bench/run';
 import { launchCompletions } from '../launch/completion';
 import type { KernelRequest } from '../protocol/editor';
@@ -71,7 +72,9 @@ export function registerRun(context: ServerContext): void {
     }
     lastRuns.set(uri, runs);
     // Findings for text that has since been edited would stand on the wrong lines.
-    const findings = distinctFaults(report.results.flatMap(({ check }) => check.findings ?? []));
+    const findings = distinctFaults(report.results.flatMap(({ check }) => check.findings ?? [])).filter(
+      (one) => !analysis.report.findings.some((shown) => isSameFault(shown, one)),
+    );
     if (documents.get(uri)?.version === version) context.setFindings(SOURCE, uri, findings);
     context.refreshLenses();
     return response;

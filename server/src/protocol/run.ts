@@ -94,7 +94,9 @@ export interface Check {
   /** How many runs were compared with each other. */
   runs: number;
   outputs: OutputCheck[];
-  /** What a run on the CPU saw the kernel do. An error among them fails it. */
+  /** It is unchecked although the comment names a reference. */
+  inconclusive?: boolean;
+  /** What the linter finds in the kernel, and what a run on the CPU saw it do. An error among them fails it. */
   findings?: Finding[];
 }
 

@@ -7,6 +7,7 @@ import { distinctFaults } from '../../rules/witnessed';
 import type { DeviceBuffer } from '../gpu/memory';
 import type { Witnessed } from '../gpu/session';
 import { indexOf, type Tally, type Tolerance } from './compare';
+import type { Pattern } from './patterns';
 
 export interface Standard {
   /** What the outputs are held against, in words. */
@@ -29,6 +30,7 @@ export interface Observed {
   differing: number;
   /** The most elements that a later run got wrong. */
   laterWrong: number;
+  pattern: Pattern;
 }
 
 interface Doubt {
@@ -39,7 +41,7 @@ interface Doubt {
 
 const MAY_READ = ' If the kernel reads this buffer, mark it `inout`.';
 
-function problemsOf({ plan, want, tally, differing, laterWrong }: Observed): string[] {
+function problemsOf({ plan, want, tally, differing, laterWrong, pattern }: Observed): string[] {
   const of = (part: number) => `${count(part)} of ${count(product(plan.shape))} elements of \`${plan.name}\``;
   const off = tally.wrong - tally.unwritten - tally.nans;
   const reads = plan.role === 'out' && tally.nans > 0 ? MAY_READ : '';
@@ -48,6 +50,8 @@ function problemsOf({ plan, want, tally, differing, laterWrong }: Observed): str
     tally.nans > 0 && `${of(tally.nans)} are NaN.${reads}`,
     off > 0 &&
       `${of(off)} are outside the tolerance.${tally.want === 'NaN' ? ' The reference gives NaN, or nothing, for some.' : ''}`,
+    pattern.drift !== undefined &&
+      `\`${plan.name}\` is ${pattern.drift}, which rounding does not explain.${off > 0 ? '' : ' If that is meant, allow it with `rtol=`.'}`,
     laterWrong > 0 &&
       differing > 0 &&
       (want || tally.wrong === 0) &&
@@ -114,13 +118,25 @@ export function verdictOn(outputs: Observed[], stray: string[], standard: Standa
       ({ differing, plan }) =>
         `Repeated runs differ in ${count(differing)} elements of \`${plan.name}\`, within the tolerance. That means a race, unless the kernel adds floats atomically.`,
     );
+  const noisy = outputs
+    .filter(({ tally, pattern }) => tally.wrong > 0 && tally.nans + tally.unwritten === 0 && pattern.noiseFits)
+    .map(
+      ({ plan, pattern }) =>
+        `The errors in \`${plan.name}\` look like noise. If the kernel sums in a narrow type or uses fast maths, write \`rtol=${pattern.noiseFits}\`.`,
+    );
   const proven =
     outputs.every(({ want }) => want) && doubts.length < outputs.length && doubts.every(({ excusable }) => excusable);
   return {
     verdict: problems.length > 0 ? 'failed' : proven ? 'passed' : 'unchecked',
     reference: standard.reference,
+    ...(problems.length === 0 && !proven && (standard.reference ?? standard.lacking) && { inconclusive: true }),
     problems,
-    warnings: [...unsteady, ...doubts.map(({ text }) => text), ...(standard.lacking ? [standard.lacking] : [])],
+    warnings: [
+      ...unsteady,
+      ...noisy,
+      ...doubts.map(({ text }) => text),
+      ...(standard.lacking ? [standard.lacking] : []),
+    ],
     runs,
     outputs: outputs.map(summaryOf),
   };
@@ -139,5 +155,13 @@ export function withWitnesses(check: Check, runs: readonly Witnessed[]): Check {
   const problems = [...faults, ...stopped, ...check.problems.map((problem) => problem.replace(MAY_READ, ''))];
   const sample = runs[0]?.sample;
   const verdict = problems.length > 0 ? 'failed' : sample?.covers === false ? 'unchecked' : check.verdict;
-  return { ...check, verdict, problems, warnings: [...(sample ? [sample.text] : []), ...check.warnings], findings };
+  const inconclusive = (verdict === 'unchecked' && (check.inconclusive ?? check.reference !== undefined)) || undefined;
+  return {
+    ...check,
+    verdict,
+    inconclusive,
+    problems,
+    warnings: [...(sample ? [sample.text] : []), ...check.warnings],
+    findings,
+  };
 }

@@ -6,6 +6,7 @@ import { count } from '../../protocol/run-text';
 import type { DeviceBuffer, Memory } from '../gpu/memory';
 import type { Launch, Purpose, Session, Witnessed } from '../gpu/session';
 import { compare, DEFAULT_RTOL, POISON, SECOND_POISON, type Tolerance } from './compare';
+import { patternIn } from './patterns';
 import { type Observed, type Standard, verdictOn, withWitnesses } from './verdict';
 
 interface Output extends Observed {
@@ -94,7 +95,10 @@ export async function verify(
     const tally = await compare(runner, first, want ?? first, tolerance);
     const initial = launch.initial.get(output.name);
     const idle = initial && want && (await compare(runner, initial, want, tolerance));
-    outputs.push({ plan: output, live, first, want, tolerance, tally, idle, differing: 0, laterWrong: 0 });
+    // Where only some blocks ran, the rest of an `inout` buffer is as it was.
+    const judged = want && tally.maxError > 0 && !(initial && seen[0]?.sample);
+    const pattern = judged ? await patternIn(memory, first, want, standard.tolerance) : {};
+    outputs.push({ plan: output, pattern, live, first, want, tolerance, tally, idle, differing: 0, laterWrong: 0 });
   }
 
   const suspects = outputs.filter((output) => output.plan.role === 'out' && output.tally.poisoned > 0);

@@ -1,0 +1,102 @@
+/** "Passed" and exit code 0, on the CUDA stand-in. */
+import { expect, test, vi } from 'vitest';
+import { lint } from '../support/check';
+import { standInBench } from './stand-ins';
+
+vi.setConfig({ testTimeout: 240_000 });
+
+const TWICE = ['--kernel', 'twice'];
+
+test("the linter's error fails the instantiation that has it, with its time, until it is suppressed", async (context) => {
+  const bench = await standInBench(context, 'cuda');
+  bench.write(
+    'k.cu',
+    `// @sweep RACY=1,0\n// @launch grid=1 block=64\n// @buffer y[64] out\n// @check ones
+template <int RACY> __global__ void k(int* y) {
+  __shared__ int s[64];
+  s[threadIdx.x] = threadIdx.x;
+  y[threadIdx.x] = RACY ? 1 + s[63 - threadIdx.x] * 0 : 1;
+}
+__global__ void ones(int* y) { y[threadIdx.x] = 1; }`,
+  );
+  const { code, results, first } = await bench.report('k.cu');
+  expect([code, ...results.map(({ check }) => check.verdict)]).toEqual([1, 'failed', 'passed']);
+  expect([first.check.problems, first.timing.median > 0]).toEqual([
+    [expect.stringMatching(/`shared-memory-race` at k\.cu:8/)],
+    true,
+  ]);
+  bench.edit('k.cu', ': 1;', ': 1;  // wavelint-disable-line shared-memory-race');
+  expect((await bench.run('k.cu')).code).toBe(0);
+});
+
+test('a drift inside the tolerance fails; a check that proves nothing exits with 2 and is not pinned', async (context) => {
+  const bench = await standInBench(context, 'cuda');
+  bench.edit('faults.cu', '2 * x[i]', '2.0001f * x[i]');
+  expect((await bench.report('faults.cu', ...TWICE)).first.check.problems).toEqual([
+    expect.stringMatching(/^`y` is 0\.0050% too high throughout/),
+  ]);
+  bench.edit('faults.cu', '@check  twice_reference', '@check  twice_reference atol=100');
+  const { code, notes } = await bench.report('faults.cu', ...TWICE, '--pin', '--pins', 'pins');
+  expect([code, notes]).toEqual([2, ['A result whose check proved nothing is not pinned.']]);
+});
+
+test('--max-regression fails for a point that is lost or has no baseline; the JSON keeps no secret', async (context) => {
+  const bench = await standInBench(context, 'cuda');
+  bench.write(
+    'k.cu',
+    `// @sweep T=1,2\n// @launch grid=1 block=1\n// @buffer y[1] out\ntemplate <int T> __global__ void k(int* y) { *y = T; }`,
+  );
+  const { stdout } = await bench.run(
+    'k.cu',
+    '--format',
+    'json',
+    '--launcher',
+    'env TOKEN=hunter2',
+    '-D',
+    'KEY=hunter2',
+    '-I',
+    bench.folder,
+  );
+  expect([stdout.includes('hunter2'), stdout.includes("wavelint run's"), JSON.parse(stdout).runs[0].path]).toEqual([
+    false,
+    false,
+    'k.cu',
+  ]);
+  bench.write('base.json', stdout);
+  const gate = ['--baseline', 'base.json', '--max-regression', '500'];
+  expect(await bench.run('k.cu', ...gate, '--set', 'T=1,3')).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('T=3 has no baseline'),
+  });
+  bench.edit('k.cu', '*y = T;', 'static_assert(T < 2); *y = T;');
+  expect(await bench.run('k.cu', ...gate)).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('T=2 is in the baseline, and no longer runs'),
+  });
+});
+
+const commented = async (line) => {
+  const source = `constexpr int STAGES = 4;\n// @launch grid=1 block=1\n// @buffer y[1] out\n// ${line}\n__global__ void k(int* y) { *y = STAGES; }`;
+  return (await lint('sm_80', source)).report.findings.map(({ message }) => message);
+};
+
+test.for([
+  'check ref.py:f',
+  '@ check naive',
+  '#check naive_gemm rtol=1e-2',
+  '@verify naive',
+  '@chekc naive',
+  '@cheeck2 naive',
+])('`%s` is named as a slip', async (line) =>
+  expect(await commented(line)).toEqual([expect.stringContaining('Did you mean `@check`?')]),
+);
+
+test.for(['check the tail first', '@since 1.2', '@brief Sums.', '@size STAGES=4', '@sweep STAGES=2,4'])(
+  '`%s` draws nothing',
+  async (line) => expect(await commented(line)).toEqual([]),
+);
+
+test("a size that hides the code's value is a warning", async () =>
+  expect(await commented('@size STAGES=3')).toEqual([
+    expect.stringContaining('The code has `STAGES` as 4, on line 1'),
+  ]));
