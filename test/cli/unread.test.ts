@@ -50,3 +50,8 @@ extern "C" {\n__device__ int g(int x) { if (x) { return 1; } return 2; }\n}\n${S
   expect(silent).toEqual([]);
   expect(checkFile(workspace, `${root}/k.cu`, text).skipped).toBeUndefined();
 });
+
+test('a kernel in a raw string is no lost kernel', () => {
+  const source = `const char* text = R"(\n${SOUND}\n)";\n${SOUND}`;
+  expect(lint({ 'k.cu': source }, 'k.cu').status).toBe(0);
+});

@@ -3,7 +3,8 @@ import { namespaceMembers } from '../program/declarations';
 import type { KernelSummary } from '../protocol/findings';
 import { textOf, type Unit } from '../source/unit';
 
-const NOT_CODE = /\/\/.*|\/\*[^]*?\*\/|"(?:\\.|[^"\\\n])*"|^[ \t]*#[ \t]*define(?:\\\r?\n|.)*/gm;
+const NOT_CODE =
+  /\/\/.*|\/\*[^]*?\*\/|R"(\w*)\([^]*?\)\1"|'\\?"'|"(?:\\.|[^"\\\n])*"|^[ \t]*#[ \t]*define(?:\\\r?\n|.)*/gm;
 const KERNEL = /\b__global__\b|\bkernel\s+void\b|\[\[kernel\]\]/;
 const DEFINITION = new RegExp(`(?:${KERNEL.source})[^;{}]{0,4000}[;{}]`, 'g');
 const DECLARES_ONLY = /[)>]\s*;$/;
