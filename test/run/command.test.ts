@@ -98,11 +98,10 @@ describe('faults', () => {
       if (threadIdx.x < 32) asm volatile("bar.sync 1, 64;"); else asm volatile("bar.sync 2, 64;");
       y[threadIdx.x] = 1;\n}`;
     bench.write('hangs.cu', kernel);
-    expect(await bench.run('hangs.cu')).toMatchObject({
-      code: 2,
-      stderr: expect.stringMatching(/may hang the GPU[^]*--yes/),
-    });
+    const refused = { code: 2, stderr: expect.stringMatching(/may hang the GPU[^]*--yes/) };
+    expect(await bench.run('hangs.cu', '--device', '0')).toMatchObject(refused);
     expect(existsSync(bench.path('log.txt'))).toBe(false);
+    expect(await bench.run('hangs.cu')).toMatchObject(refused);
     const withNoGpu = (...args: string[]) => bench.start('hangs.cu', args, { STAND_IN_NO_DEVICE: '1' }).outcome;
     expect((await withNoGpu('--yes', '--device', '0')).stderr).toContain('No GPU');
     expect(await withNoGpu()).toMatchObject({ code: 1, stdout: expect.stringContaining('error barrier-deadlock') });
@@ -202,14 +201,15 @@ __global__ void rival(float* out) { *out = 1; }`,
   expect(split(report.command)).toEqual([
     'wavelint',
     'run',
-    bench.path('sweep.cu'),
+    'sweep.cu',
     '--kernel',
     'k',
     '--against',
     'rival',
     '--cache',
     'hot',
-    ...launcher,
+    '--launcher',
+    '...',
   ]);
 
   bench.write('before.json', report.stdout);

@@ -76,7 +76,7 @@ describe.for(['f16', 'bf16'])('%s', (scalar) => {
         { rtol: 0.02 },
       ).drift,
     ).toBeUndefined();
-    const noisy = gemm(round);
+    const noisy = gemm(round).map((value, at) => product[at] + 4 * (value - product[at]));
     const { noiseFits } = judge(noisy, product);
     const rms = Math.hypot(...product) / Math.sqrt(product.length);
     const worst = Math.max(...noisy.map((value, at) => Math.abs(value - product[at])));

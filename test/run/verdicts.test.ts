@@ -150,17 +150,8 @@ test("a report's command repeats the flags that made its build", async (context)
   bench.write('k.cu', '// @launch grid=1 block=1\n// @buffer y[1] out\n__global__ void k(float* y) { *y = VALUE; }');
   const { command } = await bench.report('k.cu', '-D', 'VALUE=3', '-I', '.', '--pins', 'pins');
   const flags = split(command).slice(3);
-  expect(flags).toEqual([
-    '--kernel',
-    'k',
-    '--include-path',
-    bench.folder,
-    '--define',
-    'VALUE=3',
-    '--pins',
-    bench.path('pins'),
-  ]);
-  expect((await bench.report('k.cu', ...flags)).command).toBe(command);
+  expect(flags).toEqual(['--kernel', 'k', '--include-path', '.', '--define', 'VALUE=...', '--pins', 'pins']);
+  expect((await bench.report('k.cu', ...flags.with(5, 'VALUE=3'))).command).toBe(command);
 });
 
 test('a history that cannot be kept does not cost the result', async (context) => {

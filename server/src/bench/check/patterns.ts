@@ -30,7 +30,7 @@ const ROW_ALLOWANCE = 3;
 const OUTLIER = 8;
 const FEWEST = 32;
 const SAMPLE = { stretches: 64, elements: 4096 };
-const NOISE = { mostOfValues: 0.05, mostDeviations: 12 };
+const NOISE = { mostOfValues: 0.05, mostDeviations: 12, mostSwamped: 0.15 };
 
 class Sums {
   count = 0;
@@ -101,12 +101,14 @@ export function patternOf(
   const [rows, columns] = [new Map<number, Sums>(), new Map<number, Sums>()];
   const line = (lines: Map<number, Sums>, index: number) =>
     lines.get(index) ?? lines.set(index, new Sums()).get(index)!;
-  let worst = 0;
+  let [worst, swamped] = [0, 0];
   for (const { first, got, want } of stretches) {
     for (let at = 0; at < got.length; at++) {
       const error = got[at]! - want[at]!;
       if (!Number.isFinite(error)) continue;
       worst = Math.max(worst, Math.abs(error));
+      // Beside a mask such as -1e9 any error looks small.
+      if (Math.abs(error) > Math.abs(want[at]!) / 4) swamped++;
       whole.add(error, want[at]!);
       if (width >= FEWEST) line(rows, Math.floor((first + at) / width)).add(error, want[at]!);
       if (width > 0 && width <= SAMPLE.elements) line(columns, (first + at) % width).add(error, want[at]!);
@@ -126,6 +128,8 @@ export function patternOf(
   const noisy =
     whole.count >= FEWEST &&
     Math.abs(share) < rest &&
+    worst > DEFAULT_RTOL[scalar]! * whole.rms &&
+    swamped < NOISE.mostSwamped * whole.count &&
     whole.size < NOISE.mostOfValues &&
     worst < NOISE.mostDeviations * whole.size * whole.rms;
   return noisy ? { noiseFits: Number(((2 * worst) / whole.rms).toPrecision(1)) } : {};
