@@ -105,8 +105,7 @@ describe('in a trusted window', () => {
     await editor.pick('Wavelint', 'Get started with Wavelint');
     const step = (id) => page.locator(`.getting-started-step[data-step-id$="#start#${id}"]`);
     const done = (id) => step(id).locator('.complete').waitFor({ state: 'attached' });
-    await step('open').locator('.monaco-button').click();
-    await editor.pick('CUDA', 'CUDA');
+    await editor.pickAfter(step('open').locator('.monaco-button'), 'CUDA');
     await done('find');
     const code = page.locator('.monaco-editor[data-uri$="/loose-wait.cu"]');
     await shows(code.locator('.line-numbers.active-line-number')).toBe('31');

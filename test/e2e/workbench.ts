@@ -86,6 +86,14 @@ export async function openWorkbench(options: Options & { workspace?: string }) {
     ...server,
     pick,
     clickOn,
+    /** Clicks a button until the quick input that it opens stays open, and takes a row. */
+    async pickAfter(button: Locator, typed: string): Promise<void> {
+      await persist(async () => {
+        await button.click(A_TRY);
+        await page.locator('.quick-input-widget input').fill(typed, A_TRY);
+        await page.locator('.quick-input-list .monaco-list-row', { hasText: typed }).first().click(A_TRY);
+      });
+    },
     /** By its title in the palette, such as `Wavelint: Show Pipeline`. */
     command: (title: string) => palette(`>${title}`, title),
     async open(name: string): Promise<void> {
